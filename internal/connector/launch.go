@@ -1,0 +1,63 @@
+package connector
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Launch is everything needed to open one connection. It holds credentials.
+type Launch struct {
+	Key        Key
+	Definition Definition // expanded and valid; Cwd is absolute for stdio
+	Environ    []string   // a child's whole environment
+	Root       string     // the root to offer the server; empty for none
+	Secrets    []string   // the values that references brought in
+}
+
+// ID is equal for launches that can share a connection.
+func (l *Launch) ID() string {
+	return Digest(append([]string{l.Key.Digest(), l.Definition.Identity(), string(l.Definition.Transport), l.Root}, l.Environ...)...)
+}
+
+// shortestSecret keeps values such as "1" and "true" from being masked wherever
+// they occur.
+const shortestSecret = 6
+
+// Scrubber masks the launch's values in text that a server or a library wrote.
+// Any value may be a credential, whatever its name, and servers echo pieces of
+// them, so the pieces are masked as well.
+func (l *Launch) Scrubber() *strings.Replacer {
+	values := slices.Clone(l.Secrets)
+	l.Definition.MapStrings(func(field, _, value string) string {
+		if field == "url" {
+			value = strings.TrimPrefix(value, Origin(value))
+		}
+		if field != "command" && field != "cwd" {
+			values = append(values, value)
+		}
+		return value
+	})
+	var secrets []string
+	for _, value := range values {
+		for _, piece := range append(strings.FieldsFunc(value, isSeparator), value) {
+			isFlag := strings.HasPrefix(piece, "--") && strings.Trim(piece, "abcdefghijklmnopqrstuvwxyz-") == ""
+			if len(piece) < shortestSecret || isFlag {
+				continue
+			}
+			secrets = append(secrets, piece, url.QueryEscape(piece))
+			if decoded, err := url.QueryUnescape(piece); err == nil {
+				secrets = append(secrets, decoded)
+			}
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	var replacements []string
+	for _, secret := range slices.Compact(secrets) {
+		replacements = append(replacements, secret, Mask)
+	}
+	return strings.NewReplacer(replacements...)
+}
+
+func isSeparator(r rune) bool { return strings.ContainsRune(" \t\r\n=:/\\?&#@,;\"'{}[]", r) }

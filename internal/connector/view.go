@@ -1,0 +1,100 @@
+package connector
+
+import (
+	"net/url"
+	"strings"
+)
+
+// Mask stands in for a value that is not shown.
+const Mask = "********"
+
+// View is the public view: all that any output may show of a connector.
+type View struct {
+	Name       string    `json:"name"`
+	Source     Source    `json:"source"`
+	File       string    `json:"file"`
+	Transport  Transport `json:"transport"`
+	Target     string    `json:"target"`
+	EnvKeys    []string  `json:"envKeys"`
+	HeaderKeys []string  `json:"headerKeys"`
+	State      State     `json:"state"`
+	Mode       Mode      `json:"mode"`
+	Grants     []string  `json:"grants"`
+
+	Scope      Scope    `json:"scope"`
+	Profile    string   `json:"profile,omitempty"`
+	Hash       string   `json:"hash"`
+	Trust      bool     `json:"trust"`
+	Marked     []string `json:"markedReview,omitempty"`
+	Denied     []string `json:"denied,omitempty"`
+	Edited     bool     `json:"edited,omitzero"`
+	ShadowedBy *Shadow  `json:"shadowedBy,omitzero"`
+	Problem    string   `json:"problem,omitempty"`
+}
+
+// View returns the public view of c. Mode, grants and trust are those in effect.
+func (c *Connector) View() View {
+	d := &c.Definition
+	v := View{
+		Name: c.Name, Source: c.Source, File: c.File, Transport: d.Transport, Target: d.Target(),
+		EnvKeys: sortedKeys(d.Env), HeaderKeys: sortedKeys(d.Headers),
+		State: c.State(), Mode: c.Mode(), Grants: []string{},
+		Scope: c.Scope, Hash: c.Hash, Trust: c.Record.Trust && c.Bound(), Denied: c.Record.Denied,
+		Edited: c.Edited(), ShadowedBy: c.ShadowedBy,
+	}
+	for _, tool := range sortedKeys(c.Record.Tools) {
+		switch permission := c.Record.Tools[tool]; {
+		case permission == Allow && c.Bound():
+			v.Grants = append(v.Grants, tool)
+		case permission == Review:
+			v.Marked = append(v.Marked, tool)
+		}
+	}
+	if c.Scope == ScopeProfile {
+		v.Profile = c.Place
+	}
+	if c.Invalid != nil {
+		v.Problem = c.Invalid.Error()
+	}
+	return v
+}
+
+// Target is the URL's origin or the command's base name.
+func (d *Definition) Target() string {
+	if d.URL != "" {
+		return Origin(d.URL)
+	}
+	// A whole command line in this field would have its arguments, and their
+	// secrets, after the first space that does not lie inside a path.
+	words := strings.Fields(d.Command)
+	if len(words) == 0 {
+		return ""
+	}
+	program := words[0]
+	if strings.ContainsAny(program, `/\`) {
+		for _, word := range words[1:] {
+			if !strings.ContainsAny(word, `/\`) || strings.ContainsAny(word, ":=@") || strings.ContainsAny(word[:1], `-/\`) {
+				break
+			}
+			program = word
+		}
+	}
+	if strings.ContainsAny(program, "=") || strings.Contains(program, ":-") {
+		return Mask
+	}
+	return program[strings.LastIndexAny(program, `/\`)+1:]
+}
+
+// Origin is the scheme, host and any unusual port of address, or Mask.
+func Origin(address string) string {
+	scheme, rest, _ := strings.Cut(address, "://")
+	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
+		rest = rest[:end]
+	}
+	u, err := url.Parse(scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:])
+	if err != nil || u.Host == "" {
+		return Mask
+	}
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
+}
