@@ -1,0 +1,188 @@
+// Package server is a stdio MCP server that does as little work per request as
+// it can, so that a measurement through a gateway shows the gateway's cost.
+package server
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"dsh-mcp/bench/internal/jsonrpc"
+)
+
+// Config describes one server. The zero value serves the built-in tools.
+type Config struct {
+	Generated  int           // generated tools, on top of the built-in ones
+	Seed       int           // selects the generated tools
+	Prefix     string        // put before every tool name
+	PageSize   int           // tools per tools/list page; 0 means one page
+	Delay      time.Duration // start-up delay
+	MarkerFile string        // write_marker and wipe append here
+	SpawnLog   string        // the pid is appended here at start
+}
+
+type server struct {
+	cfg    Config
+	listed []json.RawMessage // encoded tool definitions, in list order
+	byName map[string]tool
+	slow   sync.WaitGroup // calls being answered concurrently
+
+	mu  sync.Mutex
+	out *bufio.Writer
+}
+
+// Serve answers newline-delimited requests from in until it ends.
+func Serve(cfg Config, in io.Reader, out io.Writer) error {
+	if cfg.SpawnLog != "" {
+		if err := appendLine(cfg.SpawnLog, strconv.Itoa(os.Getpid())); err != nil {
+			return err
+		}
+	}
+	time.Sleep(cfg.Delay)
+
+	s := &server{cfg: cfg, byName: map[string]tool{}, out: bufio.NewWriterSize(out, 64<<10)}
+	for _, t := range append(builtinTools(cfg.MarkerFile), generatedTools(cfg.Generated, cfg.Seed)...) {
+		t.Name = cfg.Prefix + t.Name
+		s.byName[t.Name] = t
+		s.listed = append(s.listed, jsonrpc.Marshal(t))
+	}
+
+	defer s.slow.Wait()
+	r := bufio.NewReaderSize(in, 64<<10)
+	for {
+		line, err := r.ReadBytes('\n')
+		if len(bytes.TrimSpace(line)) > 0 {
+			s.handle(line)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *server) handle(line []byte) {
+	var m jsonrpc.Message
+	if err := json.Unmarshal(line, &m); err != nil {
+		s.fail([]byte("null"), jsonrpc.ParseError, err.Error())
+		return
+	}
+	if m.ID == nil || m.Method == "" {
+		return // a notification or a response
+	}
+	switch m.Method {
+	case "initialize":
+		s.initialize(m)
+	case "ping":
+		s.reply(m.ID, "result", []byte("{}"))
+	case "tools/list":
+		s.list(m)
+	case "tools/call":
+		s.call(m)
+	default:
+		s.fail(m.ID, jsonrpc.MethodNotFound, "method not found: "+m.Method)
+	}
+}
+
+func (s *server) initialize(m jsonrpc.Message) {
+	var p struct{ ProtocolVersion string }
+	if !s.params(m, &p) {
+		return
+	}
+	if p.ProtocolVersion != "2025-06-18" {
+		p.ProtocolVersion = "2025-11-25"
+	}
+	s.reply(m.ID, "result", jsonrpc.Marshal(object{
+		"protocolVersion": p.ProtocolVersion,
+		"capabilities":    object{"tools": object{}},
+		"serverInfo":      object{"name": "mcpbench", "version": "1.0.0"},
+	}))
+}
+
+func (s *server) list(m jsonrpc.Message) {
+	var p struct{ Cursor string }
+	if !s.params(m, &p) {
+		return
+	}
+	from, to := 0, len(s.listed)
+	if p.Cursor != "" {
+		var err error
+		if from, err = strconv.Atoi(p.Cursor); err != nil || from < 0 || from > to {
+			s.fail(m.ID, jsonrpc.InvalidParams, "bad cursor")
+			return
+		}
+	}
+	page := object{}
+	if size := s.cfg.PageSize; size > 0 && size < to-from {
+		to = from + size
+		page["nextCursor"] = strconv.Itoa(to)
+	}
+	page["tools"] = s.listed[from:to]
+	s.reply(m.ID, "result", jsonrpc.Marshal(page))
+}
+
+func (s *server) call(m jsonrpc.Message) {
+	var p struct {
+		Name      string
+		Arguments json.RawMessage
+	}
+	if !s.params(m, &p) {
+		return
+	}
+	t, ok := s.byName[p.Name]
+	if !ok {
+		s.fail(m.ID, jsonrpc.InvalidParams, "unknown tool: "+p.Name)
+		return
+	}
+	if !t.concurrent {
+		s.reply(m.ID, "result", t.run(p.Arguments))
+		return
+	}
+	s.slow.Go(func() { s.reply(m.ID, "result", t.run(p.Arguments)) })
+}
+
+// params decodes m's parameters into v, or answers m with an error.
+func (s *server) params(m jsonrpc.Message, v any) bool {
+	if m.Params == nil {
+		return true
+	}
+	err := json.Unmarshal(m.Params, v)
+	if err != nil {
+		s.fail(m.ID, jsonrpc.InvalidParams, err.Error())
+	}
+	return err == nil
+}
+
+func (s *server) fail(id []byte, code int, message string) {
+	s.reply(id, "error", jsonrpc.Marshal(jsonrpc.Error{Code: code, Message: message}))
+}
+
+// reply writes one response by hand, since encoding/json would scan body again.
+// Write errors are dropped: a client that has gone also ends the input.
+func (s *server) reply(id []byte, member string, body []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.out.WriteString(`{"jsonrpc":"2.0","id":`)
+	s.out.Write(id)
+	s.out.WriteString(`,"` + member + `":`)
+	s.out.Write(body)
+	s.out.WriteString("}\n")
+	s.out.Flush()
+}
+
+func appendLine(path, line string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(line + "\n")
+	return errors.Join(err, f.Close())
+}
