@@ -1,0 +1,216 @@
+package search
+
+import (
+	"math"
+	"slices"
+)
+
+// A query is read up to these limits.
+const (
+	maxQueryBytes = 1 << 10
+	maxConcepts   = 64
+	maxGuesses    = 8 // spellings tried for one unknown word
+)
+
+// What a match is worth, next to one on the query's own word.
+var (
+	sameWeight      float32 = 0.8
+	relatedWeight   float32 = 0.45
+	guessWeight     float32 = 0.6
+	partWeight      float32 = 0.4 // a word inside a known phrase
+	pairWeight      float32 = 0.6 // two CJK characters that are no known word
+	characterWeight float32 = 0.2
+	commonWeight    float32 = 0.2
+	ownRarity       float32 = 0.5
+)
+
+// A concept is one thing that the query asks for, as the terms that could
+// express it. A document scores by the best of them, so it gains nothing from
+// holding five synonyms of one word.
+type concept []choice
+
+type choice struct {
+	id        int32
+	closeness float32 // to what the query said, at most 1
+	weight    float32 // closeness and rarity together
+}
+
+type queryReader struct {
+	*Index
+	vocabulary *vocabulary
+	tokenizer  tokenizer
+	seen       []term
+	concepts   []concept
+}
+
+func (x *Index) readQuery(query string) []concept {
+	q := queryReader{Index: x, vocabulary: loadVocabulary()}
+	tokens := q.tokenizer.split(query)
+	phraseEnd := 0
+	for i, t := range tokens {
+		if len(q.seen) >= maxConcepts {
+			break
+		}
+		e, known := q.vocabulary.entries[t.term]
+		if e.opens {
+			if phrase, length := q.longestPhrase(tokens[i:]); length > 0 && i+length > phraseEnd {
+				q.add(phrase, 1)
+				phraseEnd = i + length
+			} else if i >= phraseEnd && !t.cjk {
+				q.addSplitVerb(tokens[i:])
+			}
+		}
+		switch {
+		case t.cjk:
+			q.addCharacter(tokens[i:], i < phraseEnd)
+		case i < phraseEnd:
+			q.add(t.term, partWeight)
+		case known || q.holds(t.term):
+			q.add(t.term, 1)
+		default:
+			q.addGuesses(t)
+		}
+		if i > 0 && t.joined && !t.cjk && !tokens[i-1].cjk {
+			q.addCompound(tokens[i-1], t)
+		}
+	}
+	return q.concepts
+}
+
+func (q *queryReader) longestPhrase(tokens []token) (phrase term, length int) {
+	q.vocabulary.phrases(tokens, func(t term, _ entry, n int) { phrase, length = t, n })
+	return phrase, length
+}
+
+// addSplitVerb finds "throw away" in "throw the old file away".
+func (q *queryReader) addSplitVerb(tokens []token) {
+	const reach = 6
+	for _, t := range tokens[1:min(len(tokens), reach)] {
+		if !t.joined {
+			return
+		}
+		if phrase := tokens[0].term.then(t.term); isParticle(q.tokenizer.stemOf(t)) && q.vocabulary.entries[phrase].link != 0 {
+			q.add(phrase, 1)
+			return
+		}
+	}
+}
+
+func isParticle(stem []byte) bool {
+	switch string(stem) {
+	case "away", "up", "down", "out", "off", "back", "over", "together", "aside":
+		return true
+	}
+	return false
+}
+
+// addCharacter adds a CJK character, and the pair that it starts: most Chinese
+// words have two characters, so pairs find those that the vocabulary lacks.
+func (q *queryReader) addCharacter(tokens []token, inPhrase bool) {
+	t := tokens[0].term
+	weight, e := pairWeight, q.vocabulary.entries[t]
+	if inPhrase || e.common {
+		weight *= partWeight
+	}
+	if len(tokens) > 1 && tokens[1].cjk && tokens[1].joined {
+		q.add(t.then(tokens[1].term), weight)
+	}
+	switch {
+	case inPhrase:
+	case e.link != 0:
+		q.add(t, pairWeight)
+	default:
+		q.add(t, characterWeight)
+	}
+}
+
+// addCompound finds "screenshot" for "screen shot", and "github" for "GitHub".
+func (q *queryReader) addCompound(first, second token) {
+	if t := hash(q.tokenizer.stems[first.start:second.end]); q.holds(t) {
+		q.add(t, sameWeight)
+	}
+}
+
+// addGuesses takes a word that nothing knows for a misspelt or unfinished one.
+func (q *queryReader) addGuesses(t token) {
+	if !q.isNew(t.term) {
+		return
+	}
+	var c concept
+	for guess := range q.spellings.near(q.tokenizer.stemOf(t)) {
+		if c = q.widen(c, 1, guess); len(c) == maxGuesses {
+			break
+		}
+	}
+	q.keep(c, guessWeight)
+}
+
+// add adds the concept of a word or phrase: itself, and what it may stand for.
+func (q *queryReader) add(t term, weight float32) {
+	if !q.isNew(t) {
+		return
+	}
+	e := q.vocabulary.entries[t]
+	if e.common {
+		weight *= commonWeight
+	}
+	c := q.widen(nil, 1, t)
+	for at := e.link; at != 0; at = q.vocabulary.links[at].next {
+		s := q.vocabulary.senses[q.vocabulary.links[at].sense]
+		c = q.widen(c, sameWeight, s.same...)
+		c = q.widen(c, relatedWeight, s.related...)
+	}
+	q.keep(c, weight)
+}
+
+func (q *queryReader) isNew(t term) bool {
+	if slices.Contains(q.seen, t) {
+		return false
+	}
+	q.seen = append(q.seen, t)
+	return true
+}
+
+func (q *queryReader) holds(t term) bool {
+	_, ok := q.ids[t]
+	return ok
+}
+
+func (q *queryReader) widen(c concept, closeness float32, terms ...term) concept {
+	for _, t := range terms {
+		id, ok := q.ids[t]
+		if !ok {
+			continue
+		}
+		if i := slices.IndexFunc(c, func(have choice) bool { return have.id == id }); i >= 0 {
+			c[i].closeness = max(c[i].closeness, closeness)
+		} else {
+			c = append(c, choice{id: id, closeness: closeness})
+		}
+	}
+	return c
+}
+
+// keep weighs a concept's choices. A rare synonym of a frequent word is not a
+// rare idea, so each is only partly as rare as its own term.
+func (q *queryReader) keep(c concept, weight float32) {
+	if len(c) == 0 {
+		return
+	}
+	var frequency float32
+	for _, choice := range c {
+		frequency = max(frequency, choice.closeness*float32(q.frequency[choice.id]))
+	}
+	shared := q.rarity(frequency)
+	for i := range c {
+		own := q.rarity(float32(q.frequency[c[i].id]))
+		c[i].weight = weight * c[i].closeness * (ownRarity*own + (1-ownRarity)*min(own, shared))
+		c[i].closeness *= weight
+	}
+	q.concepts = append(q.concepts, c)
+}
+
+// rarity is BM25's inverse document frequency.
+func (x *Index) rarity(frequency float32) float32 {
+	return float32(math.Log(float64(x.distinct+1) / float64(max(frequency, 1)-0.5)))
+}

@@ -1,0 +1,145 @@
+package search
+
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+// A term is the hash of a stem, of a CJK character, or of a run of those.
+type term uint64
+
+const hashPrime = 1099511628211
+
+// hash is FNV-1a, which unlike hash/maphash is the same in every process.
+func hash[T string | []byte](text T) term {
+	h := term(14695981039346656037)
+	for i := range len(text) {
+		h = (h ^ term(text[i])) * hashPrime
+	}
+	return h
+}
+
+// then returns the term for t followed by next.
+func (t term) then(next term) term { return (t^t>>29)*hashPrime + next }
+
+// A token is one word, or one character of a script written without spaces.
+type token struct {
+	term       term
+	start, end int32 // of its stem in tokenizer.stems
+	cjk        bool
+	joined     bool // no punctuation separates it from the token before
+}
+
+// maxWordBytes is the longest word kept. Longer runs are hashes or encoded data.
+const maxWordBytes = 40
+
+// A tokenizer splits prose and identifiers alike, reusing its buffers.
+type tokenizer struct {
+	tokens []token
+	stems  []byte
+	start  int // of the word being read, in stems
+	joined bool
+}
+
+// split returns the tokens of text, which are valid until the next call.
+func (z *tokenizer) split(text string) []token {
+	z.tokens, z.stems, z.start, z.joined = z.tokens[:0], z.stems[:0], 0, false
+	for i := 0; i < len(text); {
+		run := i
+		for i < len(text) && isLower(text[i]) {
+			i++
+		}
+		z.stems = append(z.stems, text[run:i]...)
+		if i == len(text) {
+			break
+		}
+		switch c := text[i]; {
+		case c == ' ' || c == '_' || c == '-':
+			z.endWord()
+		case isUpper(c):
+			if startsHump(text, i) {
+				z.endWord()
+			}
+			z.stems = append(z.stems, c+'a'-'A')
+		case isDigit(c):
+			z.stems = append(z.stems, c)
+		case c >= utf8.RuneSelf:
+			r, size := utf8.DecodeRuneInString(text[i:])
+			z.addRune(r)
+			i += size - 1
+		default:
+			z.endWord()
+			z.joined = z.joined && c == '\''
+		}
+		i++
+	}
+	z.endWord()
+	return z.tokens
+}
+
+// startsHump reports whether the capital at i starts a word, as in readFile and
+// HTTPServer but not in URLs.
+func startsHump(text string, i int) bool {
+	if i == 0 {
+		return false
+	}
+	if before := text[i-1]; !isUpper(before) {
+		return isLower(before) || isDigit(before)
+	}
+	return i+2 < len(text) && isLower(text[i+1]) && isLower(text[i+2])
+}
+
+func (z *tokenizer) addRune(r rune) {
+	if r >= '！' && r <= '～' { // full-width ASCII, as CJK input methods type it
+		r -= '！' - '!'
+	}
+	switch {
+	case isCJK(r):
+		z.endWord()
+		z.stems = utf8.AppendRune(z.stems, r)
+		z.emit(true)
+	case unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r):
+		z.stems = utf8.AppendRune(z.stems, unicode.ToLower(r))
+	default:
+		z.endWord()
+		z.joined = z.joined && r == '’'
+	}
+}
+
+func (z *tokenizer) endWord() {
+	word := z.stems[z.start:]
+	if len(word) == 0 || len(word) > maxWordBytes || isArticle(word) {
+		z.stems = z.stems[:z.start]
+		return
+	}
+	z.stems = z.stems[:z.start+len(stem(word))]
+	z.emit(false)
+}
+
+func (z *tokenizer) emit(cjk bool) {
+	z.tokens = append(z.tokens, token{hash(z.stems[z.start:]), int32(z.start), int32(len(z.stems)), cjk, z.joined})
+	z.start, z.joined = len(z.stems), true
+}
+
+func (z *tokenizer) stemOf(t token) []byte { return z.stems[t.start:t.end] }
+
+// isArticle picks the words dropped outright, so that "take a picture" and
+// "take the picture" are one phrase. The "s" is what an apostrophe leaves.
+func isArticle(word []byte) bool {
+	switch string(word) {
+	case "a", "an", "the", "s":
+		return true
+	}
+	return false
+}
+
+func isCJK(r rune) bool {
+	return r >= 0x4E00 && r <= 0x9FFF || r >= 0x1100 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
+}
+
+func isLower(c byte) bool { return c-'a' < 26 }
+func isUpper(c byte) bool { return c-'A' < 26 }
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+// clip returns at most limit bytes of text. A character cut in two reads as punctuation.
+func clip(text string, limit int) string { return text[:min(len(text), limit)] }

@@ -1,0 +1,122 @@
+package search
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+)
+
+var (
+	//go:embed vocabulary/common.txt
+	commonWords string
+	//go:embed vocabulary/actions.txt
+	actionWords string
+	//go:embed vocabulary/things.txt
+	thingWords string
+)
+
+// A vocabulary knows which words and phrases stand for each other. Each line of
+// its files is one sense:
+//
+//	delete remove 删除 < throw_away bin > clear
+//
+// The first words mean the same. Those after "<" are everyday ways to ask for
+// them, and are not looked for in tools. Those after ">" are related, and are
+// looked for with less weight.
+type vocabulary struct {
+	entries map[term]entry
+	senses  []sense
+	links   []link // links[0] ends every chain
+}
+
+type entry struct {
+	link   int32 // the first of its senses
+	opens  bool  // a longer phrase starts with it
+	common bool  // it says nothing about a tool
+}
+
+type link struct{ sense, next int32 }
+
+type sense struct{ same, related []term }
+
+var loadVocabulary = sync.OnceValue(func() *vocabulary {
+	v := &vocabulary{entries: make(map[term]entry, 7000), links: make([]link, 1, 8000)}
+	var z tokenizer
+	for line := range dataLines(commonWords) {
+		for word := range strings.FieldsSeq(line) {
+			t := v.addPhrase(z.split(word))
+			e := v.entries[t]
+			e.common = true
+			v.entries[t] = e
+		}
+	}
+	for _, file := range []string{actionWords, thingWords} {
+		for line := range dataLines(file) {
+			v.addSense(&z, line)
+		}
+	}
+	return v
+})
+
+func dataLines(file string) func(func(string) bool) {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(file) {
+			if line[0] != '#' && line[0] != '\n' && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
+func (v *vocabulary) addSense(z *tokenizer, line string) {
+	var s sense
+	part := ""
+	for word := range strings.FieldsSeq(line) {
+		if word == "<" || word == ">" {
+			part = word
+			continue
+		}
+		t := v.addPhrase(z.split(word))
+		if part == ">" {
+			s.related = append(s.related, t)
+			continue
+		}
+		if part == "" {
+			s.same = append(s.same, t)
+		}
+		e := v.entries[t]
+		v.links = append(v.links, link{sense: int32(len(v.senses)), next: e.link})
+		e.link = int32(len(v.links) - 1)
+		v.entries[t] = e
+	}
+	v.senses = append(v.senses, s)
+}
+
+// addPhrase makes a phrase recognisable from its first token, and returns its term.
+func (v *vocabulary) addPhrase(tokens []token) term {
+	t := tokens[0].term
+	for _, next := range tokens[1:] {
+		e := v.entries[t]
+		e.opens = true
+		v.entries[t] = e
+		t = t.then(next.term)
+	}
+	v.entries[t] = v.entries[t]
+	return t
+}
+
+// phrases calls found for each known run of two or more tokens that starts
+// tokens, shortest first. The first token must open a phrase.
+func (v *vocabulary) phrases(tokens []token, found func(t term, e entry, length int)) {
+	t := tokens[0].term
+	for n := 1; n < len(tokens) && tokens[n].joined; n++ {
+		t = t.then(tokens[n].term)
+		e, known := v.entries[t]
+		if known && (e.link != 0 || e.common || !e.opens) {
+			found(t, e, n+1)
+		}
+		if !e.opens {
+			return
+		}
+	}
+}
