@@ -2,6 +2,8 @@ module dsh-mcp
 
 go 1.26.0
 
+ignore node_modules
+
 require (
 	github.com/go-json-experiment/json v1.27.2
 	github.com/goccy/go-yaml v1.19.2

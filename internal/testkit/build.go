@@ -21,6 +21,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/gofrs/flock"
 )
 
 // Program is the import path of a main package.
@@ -49,10 +51,12 @@ func Main(m *testing.M) {
 	if startFolder, err = os.Getwd(); err != nil {
 		panic(err)
 	}
-	if binDir, err = os.MkdirTemp("", "dsh-mcp-bin-"); err != nil {
-		panic(err)
+	if binDir = os.Getenv(parentBinDir); binDir == "" {
+		if binDir, err = os.MkdirTemp("", "dsh-mcp-bin-"); err != nil {
+			panic(err)
+		}
+		defer os.RemoveAll(binDir)
 	}
-	defer os.RemoveAll(binDir)
 	startEnv = os.Environ()
 	m.Run()
 }
@@ -87,6 +91,14 @@ func (p Program) build() (string, error) {
 	executable := filepath.Join(binDir, path.Base(string(p)))
 	if runtime.GOOS == "windows" {
 		executable += ".exe"
+	}
+	lock := flock.New(executable + ".lock") // offline tests are other processes
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if Exists(executable) {
+		return executable, nil
 	}
 	// Servers are built plain: the gateway does not pass GORACE on, and without
 	// it an instrumented program sleeps for a second at exit.

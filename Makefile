@@ -1,0 +1,47 @@
+# "make test" installs what it needs and runs every check. See docs/development.md.
+
+SYSTEMS := linux darwin windows
+
+# npm supplies Node 22, which the conformance suite and DSH need.
+NPM_BIN := $(CURDIR)/e2e/node_modules/.bin
+NODE_22 := PATH="$(NPM_BIN):$$PATH"
+
+.PHONY: build test lint lint-go lint-js cross test-deps npm-packages system-packages clean
+
+build:
+	go build -o bin/ ./cmd/...
+
+test: test-deps lint cross
+	go test -race -tags e2e -timeout 30m ./...
+
+lint: lint-go lint-js
+
+lint-go: bin/golangci-lint
+	@unformatted=$$(gofmt -l bench cmd internal tools e2e/*.go); \
+		test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted >&2; exit 1; }
+	bin/golangci-lint run
+
+lint-js: npm-packages
+	$(NODE_22) oxlint --deny-warnings
+	$(NODE_22) tsc --project e2e
+
+cross:
+	for system in $(SYSTEMS); do \
+		export GOOS=$$system CGO_ENABLED=0; \
+		go build ./... && go vet ./... || exit 1; \
+	done
+
+test-deps: npm-packages system-packages
+
+npm-packages:
+	@tools/npm-packages.sh e2e
+
+system-packages:
+	@tools/system-packages.sh chromium=chromium gnome-keyring-daemon=gnome-keyring \
+		dbus-run-session=dbus ip=iproute2 ps=procps
+
+bin/golangci-lint: tools/go.mod tools/go.sum
+	go build -C tools -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+clean:
+	rm -rf bin dist e2e/node_modules
