@@ -1,0 +1,122 @@
+package safefile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
+
+// ownerOnly gives this user full access, and inherits nothing from the parent.
+var ownerOnly = sync.OnceValues(func() (*windows.SecurityAttributes, error) {
+	user, err := windows.GetCurrentProcessToken().GetTokenUser()
+	if err != nil {
+		return nil, err
+	}
+	descriptor, err := windows.SecurityDescriptorFromString("D:P(A;OICI;FA;;;" + user.User.Sid.String() + ")")
+	if err != nil {
+		return nil, err
+	}
+	return &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: descriptor}, nil
+})
+
+// MkdirPrivate creates dir and its missing parents, owner-only.
+func MkdirPrivate(dir string) error {
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	if parent := filepath.Dir(dir); parent != dir {
+		if err := MkdirPrivate(parent); err != nil {
+			return err
+		}
+	}
+	return withPrivateName("mkdir", dir, func(name *uint16, access *windows.SecurityAttributes) error {
+		if err := windows.CreateDirectory(name, access); !errors.Is(err, windows.ERROR_ALREADY_EXISTS) {
+			return err
+		}
+		return nil
+	})
+}
+
+// CreatePrivate creates an owner-only file that must not exist yet.
+func CreatePrivate(path string) (*os.File, error) {
+	return createFile(path, windows.GENERIC_WRITE, shareAll, windows.CREATE_NEW, windows.FILE_ATTRIBUTE_NORMAL)
+}
+
+func createFile(path string, rights, share, disposition, flags uint32) (f *os.File, err error) {
+	err = withPrivateName("open", path, func(name *uint16, access *windows.SecurityAttributes) error {
+		handle, err := windows.CreateFile(name, rights, share, access, disposition, flags, 0)
+		if err == nil {
+			f = os.NewFile(uintptr(handle), path)
+		}
+		return err
+	})
+	return f, err
+}
+
+func withPrivateName(op, path string, call func(*uint16, *windows.SecurityAttributes) error) error {
+	name, nameErr := windows.UTF16PtrFromString(path)
+	access, accessErr := ownerOnly()
+	err := errors.Join(nameErr, accessErr)
+	if err == nil {
+		err = call(name, access)
+	}
+	if err != nil {
+		return &fs.PathError{Op: op, Path: path, Err: err}
+	}
+	return nil
+}
+
+// Rename moves a file over any other of the new name.
+func Rename(from, to string) error {
+	return whileInUse(func() error { return os.Rename(from, to) })
+}
+
+func openForReading(path string) (f *os.File, err error) {
+	err = whileInUse(func() error {
+		f, err = createFile(path, windows.GENERIC_READ, shareAll, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
+		return err
+	})
+	return f, err
+}
+
+// whileInUse retries for about two seconds, as readers, indexers and virus
+// scanners hold files briefly.
+func whileInUse(try func() error) error {
+	for pause := time.Millisecond; ; pause *= 2 {
+		if err := try(); !inUse(err) || pause > time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func inUse(err error) bool {
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
+}
+
+func copyAccess(temp *os.File, oldPath string, _ fs.FileInfo) error {
+	descriptor, err := windows.GetNamedSecurityInfo(oldPath, windows.SE_FILE_OBJECT, windows.DACL_SECURITY_INFORMATION)
+	if err != nil {
+		return err
+	}
+	list, _, err := descriptor.DACL()
+	if err != nil || list == nil {
+		return nil //nolint:nilerr // a file system without access lists has none to keep
+	}
+	what := windows.SECURITY_INFORMATION(windows.DACL_SECURITY_INFORMATION | windows.UNPROTECTED_DACL_SECURITY_INFORMATION)
+	if control, _, _ := descriptor.Control(); control&windows.SE_DACL_PROTECTED != 0 {
+		what = windows.DACL_SECURITY_INFORMATION | windows.PROTECTED_DACL_SECURITY_INFORMATION
+	}
+	return windows.SetNamedSecurityInfo(temp.Name(), windows.SE_FILE_OBJECT, what, nil, nil, list, nil)
+}
+
+// syncDir does nothing: Windows cannot sync a folder, and NTFS journals renames.
+func syncDir(string) {}
