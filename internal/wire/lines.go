@@ -1,0 +1,75 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"io"
+)
+
+// LineHandler takes the lines of a stream. A line's bytes stay valid until the
+// next Idle, so work on lines that arrived together can be done together.
+type LineHandler interface {
+	Line(line []byte)
+	// TooLong reports a line over MaxMessage, which was skipped. The id is nil
+	// if it could not be found.
+	TooLong(id []byte)
+	// Idle is called before each read that may wait.
+	Idle()
+}
+
+const (
+	smallBuffer = 32 << 10
+	keptBuffer  = 4 << 20 // a larger one is given back once it is empty
+	edgeBytes   = 256     // how much of each end of a skipped line is searched for its id
+)
+
+// ReadLines hands every line of r to h, until r ends.
+func ReadLines(r io.Reader, h LineHandler) error {
+	buf := make([]byte, 0, smallBuffer)
+	var skipped []byte // the head of the line being skipped
+	line := func(data []byte) {
+		if skipped != nil {
+			h.TooLong(SalvageID(skipped, data[max(0, len(data)-edgeBytes):]))
+			skipped = nil
+		} else if data = bytes.TrimSpace(data); len(data) > 0 {
+			h.Line(data)
+		}
+	}
+	for {
+		n, err := r.Read(buf[len(buf):cap(buf)])
+		start, searched := 0, len(buf)
+		buf = buf[:len(buf)+n]
+		for {
+			i := bytes.IndexByte(buf[searched:], '\n')
+			if i < 0 {
+				break
+			}
+			line(buf[start : searched+i])
+			searched += i + 1
+			start = searched
+		}
+		if err != nil {
+			line(buf[start:])
+		}
+		h.Idle()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+
+		switch rest := buf[start:]; {
+		case len(rest) > MaxMessage:
+			if skipped == nil {
+				skipped = bytes.Clone(rest[:edgeBytes])
+			}
+			buf = append(buf[:0], rest[len(rest)-edgeBytes:]...)
+		case len(rest) == cap(buf):
+			buf = append(make([]byte, 0, min(4*cap(buf), MaxMessage+1)), rest...)
+		case len(rest) == 0 && cap(buf) > keptBuffer:
+			buf = make([]byte, 0, smallBuffer)
+		case start > 0:
+			buf = append(buf[:0], rest...)
+		}
+	}
+}

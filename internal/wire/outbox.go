@@ -1,0 +1,137 @@
+package wire
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"sync"
+)
+
+// maxQueued bounds what waits for a reader that has stopped reading.
+const maxQueued = 2 * MaxMessage
+
+// ErrBacklog reports a peer that has fallen too far behind.
+var ErrBacklog = errors.New("the other side has stopped reading")
+
+// Outbox writes lines to a stream without making the sender wait for the
+// reader. While the stream has room, lines go out on the sender's goroutine,
+// since a hand-over would cost more than the write. Otherwise they queue.
+type Outbox struct {
+	w        io.Writer
+	tryWrite func([]byte) int // writes what fits at once
+	patient  bool
+
+	mu       sync.Mutex
+	moved    sync.Cond // the queue has shrunk
+	queue    []byte
+	spare    []byte
+	draining bool
+	err      error
+}
+
+// NewOutbox returns an outbox that refuses messages once too many are queued.
+func NewOutbox(w io.Writer) *Outbox {
+	o := &Outbox{w: w, tryWrite: nonBlockingWriter(w)}
+	o.moved.L = &o.mu
+	return o
+}
+
+// NewPatientOutbox returns an outbox whose senders wait once too much is
+// queued. It suits a process with one client, where nobody else is held up.
+func NewPatientOutbox(w io.Writer) *Outbox {
+	o := NewOutbox(w)
+	o.patient = true
+	return o
+}
+
+// Send queues m. It goes out when b is flushed, or now if b is nil.
+func (o *Outbox) Send(m *Message, b *Batch) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.queue) > maxQueued && o.err == nil {
+		if !o.patient {
+			return ErrBacklog
+		}
+		o.flush()
+		o.moved.Wait()
+	}
+	if o.err != nil {
+		return o.err
+	}
+	o.queue = append(m.Append(o.queue), '\n')
+	if b == nil {
+		o.flush()
+	} else if !slices.Contains(b.waiting, o) {
+		b.waiting = append(b.waiting, o)
+	}
+	return nil
+}
+
+// SendLine writes a line that is already encoded.
+func (o *Outbox) SendLine(line []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err == nil {
+		o.queue = append(append(o.queue, line...), '\n')
+		o.flush()
+	}
+}
+
+// Wait returns once all that was flushed is written, or cannot be.
+func (o *Outbox) Wait() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.draining {
+		o.moved.Wait()
+	}
+}
+
+func (o *Outbox) flush() {
+	if o.draining || len(o.queue) == 0 {
+		return
+	}
+	if n := o.tryWrite(o.queue); n < len(o.queue) {
+		o.draining = true
+		go o.drain(n)
+	} else {
+		o.queue = recycle(o.queue)
+	}
+}
+
+func (o *Outbox) drain(written int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for ; len(o.queue) > 0 && o.err == nil; written = 0 {
+		data := o.queue
+		o.queue, o.spare = o.spare, nil
+		o.moved.Broadcast()
+		o.mu.Unlock()
+		_, err := o.w.Write(data[written:])
+		o.mu.Lock()
+		o.spare, o.err = recycle(data), err
+	}
+	o.queue, o.spare, o.draining = o.spare, recycle(o.queue), false
+	o.moved.Broadcast()
+}
+
+func recycle(buf []byte) []byte {
+	if cap(buf) > keptBuffer {
+		return nil
+	}
+	return buf[:0]
+}
+
+// Batch lets the messages caused by one read share one write to each stream.
+// It belongs to one goroutine, and its zero value is ready.
+type Batch struct{ waiting []*Outbox }
+
+// Flush writes all that was sent with b.
+func (b *Batch) Flush() {
+	for _, o := range b.waiting {
+		o.mu.Lock()
+		o.flush()
+		o.mu.Unlock()
+	}
+	clear(b.waiting)
+	b.waiting = b.waiting[:0]
+}
