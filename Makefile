@@ -6,10 +6,10 @@ SYSTEMS := linux darwin windows
 NPM_BIN := $(CURDIR)/e2e/node_modules/.bin
 NODE_22 := PATH="$(NPM_BIN):$$PATH"
 
-.PHONY: build test lint lint-go lint-js cross test-deps npm-packages system-packages clean
+.PHONY: build test bench lint lint-go lint-js cross test-deps npm-packages system-packages clean
 
 build:
-	go build -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
 test: test-deps lint cross
 	go test -race -tags e2e -timeout 30m ./...
@@ -17,7 +17,7 @@ test: test-deps lint cross
 lint: lint-go lint-js
 
 lint-go: bin/golangci-lint
-	@unformatted=$$(gofmt -l bench cmd internal tools e2e/*.go); \
+	@unformatted=$$(find . -name node_modules -prune -o -name '*.go' -exec gofmt -l {} +); \
 		test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted >&2; exit 1; }
 	bin/golangci-lint run
 
@@ -30,6 +30,13 @@ cross:
 		export GOOS=$$system CGO_ENABLED=0; \
 		go build ./... && go vet ./... || exit 1; \
 	done
+
+# For example: make bench BENCH_FLAGS='-rounds 3 -rows ^stdio'
+bench: build
+	@tools/system-packages.sh ip=iproute2
+	@tools/npm-packages.sh bench/peers
+	CGO_ENABLED=0 go build -o bin/ ./bench ./bench/mcpbench
+	tools/offline.sh bin/bench $(BENCH_FLAGS)
 
 test-deps: npm-packages system-packages
 
@@ -44,4 +51,4 @@ bin/golangci-lint: tools/go.mod tools/go.sum
 	go build -C tools -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 clean:
-	rm -rf bin dist e2e/node_modules
+	rm -rf bin dist e2e/node_modules bench/peers/node_modules

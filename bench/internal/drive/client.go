@@ -34,6 +34,7 @@ func (c *client) connect(ctx context.Context) (err error) {
 	}
 	t := newHTTPTransport(c.cfg.URL, c.cfg.Header, c.cfg.InFlight)
 	c.transport = t
+	context.AfterFunc(ctx, t.client.CloseIdleConnections)
 	if c.cfg.SSE {
 		c.transport, err = t.dialSSE(ctx)
 	}

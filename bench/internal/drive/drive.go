@@ -20,6 +20,8 @@ import (
 type Config struct {
 	Label    string
 	Command  []string
+	Dir      string   // of the command; empty for ours
+	Env      []string // of the command; nil for ours
 	URL      string
 	SSE      bool
 	Header   http.Header
@@ -93,7 +95,7 @@ func Run(ctx context.Context, cfg Config) (Report, error) {
 	c := &client{cfg: cfg}
 	began, pid := time.Now(), cfg.PID
 	if len(cfg.Command) > 0 {
-		p, err := start(cfg.Command, cfg.URL == "", cfg.Log, abort)
+		p, err := start(cfg, abort)
 		if err != nil {
 			return r, err
 		}

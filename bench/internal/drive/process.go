@@ -20,16 +20,17 @@ type process struct {
 	exited chan struct{}
 }
 
-// start runs argv, and calls onExit when it has ended.
-func start(argv []string, stdio bool, log io.Writer, onExit context.CancelCauseFunc) (*process, error) {
-	p := &process{cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr = log, log
+// start runs the command, and calls onExit when it has ended.
+func start(cfg Config, onExit context.CancelCauseFunc) (*process, error) {
+	p := &process{cmd: exec.Command(cfg.Command[0], cfg.Command[1:]...), exited: make(chan struct{})}
+	p.cmd.Dir, p.cmd.Env = cfg.Dir, cfg.Env
+	p.cmd.Stdout, p.cmd.Stderr = cfg.Log, cfg.Log
 	p.cmd.WaitDelay = time.Second
 	var err error
 	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	if stdio {
+	if cfg.URL == "" {
 		r, w, err := os.Pipe()
 		if err != nil {
 			return nil, err

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"dsh-mcp/bench/internal/drive"
+)
+
+const (
+	floorName = "floor"
+	ourName   = "dsh-mcp"
+)
+
+// trial is one subject doing one piece of work, once a round. Several rows may
+// read the same trial.
+type trial struct {
+	subject string
+	run     func() (drive.Report, error)
+	reports []drive.Report
+	err     error // the first failure, after which it is not run again
+}
+
+func (t *trial) sample(keep bool) {
+	if t.err != nil {
+		return
+	}
+	var report drive.Report
+	if report, t.err = t.run(); t.err == nil && keep {
+		t.reports = append(t.reports, report)
+	}
+}
+
+// trialsOf returns each trial once, those of one row together.
+func trialsOf(rows []row) []*trial {
+	var trials []*trial
+	for _, r := range rows {
+		for _, t := range r.trials {
+			if !slices.Contains(trials, t) {
+				trials = append(trials, t)
+			}
+		}
+	}
+	return trials
+}
+
+// ownFailures leaves out the peers, for which refusing some work is a result.
+func ownFailures(trials []*trial) error {
+	var failures []error
+	for _, t := range trials {
+		if t.err != nil && !t.isPeer() {
+			failures = append(failures, fmt.Errorf("%s: %w", t.subject, t.err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// endpoint is a subject that speaks MCP.
+type endpoint struct {
+	subject string
+	prefix  string                       // put before the names of the first server's tools
+	reach   func() (drive.Config, error) // a command or a URL
+}
+
+// driven returns a trial of work for each endpoint.
+func (l *lab) driven(work drive.Config, endpoints ...endpoint) []*trial {
+	return l.available(mapped(endpoints, func(e endpoint) *trial {
+		return &trial{subject: e.subject, run: func() (drive.Report, error) {
+			via, err := e.reach()
+			if err != nil {
+				return drive.Report{}, err
+			}
+			c := work
+			c.Command, c.Dir, c.Env, c.URL, c.SSE, c.Header = via.Command, via.Dir, via.Env, via.URL, via.SSE, via.Header
+			if c.Tool != "" {
+				c.Tool = e.prefix + c.Tool
+			}
+			c.Protocol, c.InFlight = "2025-06-18", 32
+			c.PhaseLimit, c.Timeout = 250*time.Millisecond, 10*time.Second
+			return drive.Run(l.ctx, c)
+		}}
+	}))
+}
+
+// process returns a trial of one whole command, whose output must hold expect.
+func (l *lab) process(subject string, site func() (*site, error), expect string, args ...string) *trial {
+	return &trial{subject: subject, run: func() (drive.Report, error) {
+		s, err := site()
+		if err != nil {
+			return drive.Report{}, err
+		}
+		began := time.Now()
+		err = s.run(expect, l.program(subject), args...)
+		return drive.Report{P50MS: time.Since(began).Seconds() * 1000}, err
+	}}
+}
+
+// available drops the peers' trials when there are no peers.
+func (l *lab) available(trials []*trial) []*trial {
+	return slices.DeleteFunc(trials, func(t *trial) bool { return l.peers == "" && t.isPeer() })
+}
+
+func (t *trial) isPeer() bool { return t.subject != floorName && t.subject != ourName }
+
+func mapped[In, Out any](values []In, convert func(In) Out) []Out {
+	converted := make([]Out, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
+}
