@@ -81,3 +81,10 @@ func (f *Fake) Await(method string, count int) []Message {
 	Eventually(f.s.t, "the server to receive "+strconv.Quote(method), func() bool { return len(f.Received(method)) >= count })
 	return f.Received(method)
 }
+
+// Forget clears the records of processes and messages.
+func (f *Fake) Forget() {
+	f.s.t.Helper()
+	f.s.Write(filepath.Join(f.dir, fake.PIDFile), "")
+	f.s.Write(filepath.Join(f.dir, fake.ReceivedFile), "")
+}
