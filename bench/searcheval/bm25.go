@@ -12,7 +12,7 @@ import (
 )
 
 // The textbook constants.
-const k1, b = 1.2, 0.75
+const k1, lengthEffect = 1.2, 0.75
 
 var (
 	camelHump = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
@@ -53,7 +53,7 @@ func bm25Ranker(tools []tool, stem func(string) string) ranker {
 			holders := float64(len(counts[w]))
 			idf := math.Log(1 + (float64(len(tools))-holders+0.5)/(holders+0.5))
 			for i, count := range counts[w] {
-				scores[i] += idf * count * (k1 + 1) / (count + k1*(1-b+b*lengths[i]/meanLength))
+				scores[i] += idf * count * (k1 + 1) / (count + k1*(1-lengthEffect+lengthEffect*lengths[i]/meanLength))
 			}
 		}
 		ranked := slices.SortedFunc(maps.Keys(scores), func(i, j int) int { return cmp.Or(cmp.Compare(scores[j], scores[i]), i-j) })

@@ -3,11 +3,6 @@
 // built-in vocabulary. docs/search.md describes the ranking and how it is measured.
 package search
 
-import (
-	"math"
-	"strings"
-)
-
 // Document is the text by which one tool can be found.
 type Document struct {
 	Connector, Name, Title, Description string
@@ -23,217 +18,20 @@ type Index struct {
 	frequency []int32 // by id: how many documents hold the term, twins counted once
 	distinct  int     // how many documents there are, twins counted once
 	spellings spellings
+
+	connectorSizes []float32 // by connector: how many documents it has
 }
 
 type docInfo struct {
-	name, connector term  // as hashName gives them
-	twin            int32 // the first document with the same description
-	nameWords       uint16
+	literalName, looseName, fullName term // the last starts with the connector's
+	connector                        int32
+	twin                             int32  // the first document with the same description
+	nameWords                        uint16 // a bit for each word of the name
+	changeWords                      uint16 // those that are verbs of change
 }
 
 type posting struct {
 	doc       int32
 	strength  uint16 // BM25's saturated term frequency, as a share of MaxUint16
 	nameWords uint16 // a bit for each word of the name that the term covers
-}
-
-// Text past these limits is not indexed.
-const (
-	maxNameBytes        = 256
-	maxDescriptionBytes = 2 << 10
-	maxSchemaBytes      = 4 << 10
-)
-
-// A field is a part of a document. Its words count for less the further it runs
-// past its usual length. That length is fixed rather than averaged, so one
-// wordy server does not change how the others are scored.
-type field struct{ weight, usualLength, lengthEffect float32 }
-
-var (
-	nameField      = field{3, 3, 0.3}
-	titleField     = field{1, 3, 0.5}
-	connectorField = field{1.2, 2, 0.3}
-	leadField      = field{1.2, 12, 0.5} // the description's first sentence
-	detailField    = field{0.6, 30, 0.6}
-	schemaField    = field{0.35, 25, 0.6}
-)
-
-// saturation is BM25's k1.
-var saturation float32 = 1.2
-
-// NewIndex indexes docs. A Hit refers to a document by its place in docs.
-func NewIndex(docs []Document) *Index {
-	b := builder{
-		Index:      &Index{docs: make([]docInfo, len(docs)), ids: map[term]int32{}},
-		vocabulary: loadVocabulary(),
-		found:      make([][]posting, len(docs)),
-		twins:      make(map[term]int32, len(docs)),
-	}
-	for i := range docs {
-		b.addDocument(int32(i), &docs[i])
-	}
-	b.invert()
-	return b.Index
-}
-
-type builder struct {
-	*Index
-	vocabulary *vocabulary
-	tokenizer  tokenizer
-	terms      []termState // by id
-	current    []int32     // the ids in the document being read
-	found      [][]posting // by document, with the term's id in place of doc
-	twins      map[term]int32
-	schemaText []byte
-}
-
-type termState struct {
-	entry
-	documents int32
-	count     float32 // weighted, in the document being read
-	nameWords uint16  // likewise
-}
-
-func (b *builder) addDocument(doc int32, d *Document) {
-	name, description := clip(d.Name, maxNameBytes), clip(d.Description, maxDescriptionBytes)
-	info := &b.docs[doc]
-	*info = docInfo{name: hashName(name), connector: hashName(d.Connector), twin: b.twinOf(doc, name, description)}
-
-	b.addField(name, nameField, true)
-	for _, id := range b.current {
-		info.nameWords |= b.terms[id].nameWords
-	}
-	lead, detail := cutSentence(description)
-	b.schemaText = appendSchemaText(b.schemaText[:0], d.InputSchema[:min(len(d.InputSchema), maxSchemaBytes)])
-	b.addField(clip(d.Title, maxNameBytes), titleField, false)
-	b.addField(clip(d.Connector, maxNameBytes), connectorField, false)
-	b.addField(lead, leadField, false)
-	b.addField(detail, detailField, false)
-	b.addField(string(b.schemaText), schemaField, false)
-
-	var original int32
-	if info.twin == doc {
-		original = 1
-		b.distinct++
-	}
-	b.found[doc] = make([]posting, len(b.current))
-	for i, id := range b.current {
-		t := &b.terms[id]
-		b.found[doc][i] = posting{id, uint16(math.MaxUint16 * t.count / (t.count + saturation)), t.nameWords}
-		b.frequency[id] += original
-		t.documents++
-		t.count, t.nameWords = 0, 0
-	}
-	b.current = b.current[:0]
-}
-
-// twinOf finds copies of a tool, such as those of two accounts on one server.
-func (b *builder) twinOf(doc int32, name, description string) int32 {
-	key := hash(description)
-	if description == "" {
-		key = hash(name)
-	}
-	if first, ok := b.twins[key]; ok {
-		return first
-	}
-	b.twins[key] = doc
-	return doc
-}
-
-func (b *builder) addField(text string, f field, isName bool) {
-	tokens := b.tokenizer.split(text)
-	length := float32(len(tokens))
-	for _, t := range tokens {
-		if t.cjk {
-			length -= 0.5 // a Chinese word is about two characters
-		}
-	}
-	weight := f.weight / (1 - f.lengthEffect + f.lengthEffect*length/f.usualLength)
-	for i, t := range tokens {
-		span := func(length int) uint16 {
-			if !isName {
-				return 0
-			}
-			return (1<<length - 1) << i
-		}
-		known := len(b.terms)
-		e := b.count(t.term, weight, span(1))
-		if len(b.terms) > known && !t.cjk {
-			b.spellings.add(b.tokenizer.stemOf(t))
-		}
-		paired := t.cjk && i+1 < len(tokens) && tokens[i+1].cjk && tokens[i+1].joined
-		if paired {
-			b.count(t.term.then(tokens[i+1].term), weight, span(2))
-		}
-		if e.opens {
-			b.vocabulary.phrases(tokens[i:], func(phrase term, _ entry, length int) {
-				if !paired || length > 2 {
-					b.count(phrase, weight, span(length))
-				}
-			})
-		}
-	}
-}
-
-// count notes one use of t in the document being read.
-func (b *builder) count(t term, weight float32, nameWords uint16) entry {
-	id, ok := b.ids[t]
-	if !ok {
-		id = int32(len(b.terms))
-		b.ids[t] = id
-		b.terms = append(b.terms, termState{entry: b.vocabulary.entries[t]})
-		b.frequency = append(b.frequency, 0)
-	}
-	state := &b.terms[id]
-	if state.common && nameWords == 0 {
-		return state.entry
-	}
-	if state.count == 0 {
-		b.current = append(b.current, id)
-	}
-	state.count += weight
-	state.nameWords |= nameWords
-	return state.entry
-}
-
-// invert regroups the postings by term.
-func (b *builder) invert() {
-	b.starts = make([]int32, len(b.terms)+1)
-	var total int32
-	for id, t := range b.terms {
-		b.starts[id+1] = total // moves to the term's end as its postings are placed
-		total += t.documents
-	}
-	b.postings = make([]posting, total)
-	for doc, postings := range b.found {
-		for _, p := range postings {
-			next := &b.starts[p.doc+1]
-			p.doc = int32(doc)
-			b.postings[*next] = p
-			*next++
-		}
-	}
-}
-
-// cutSentence splits text after its first sentence or line.
-func cutSentence(text string) (first, rest string) {
-	text = strings.TrimSpace(text)
-	end := len(text)
-	for _, stop := range []string{". ", "\n", "。"} {
-		if i := strings.Index(text[:end], stop); i >= 0 {
-			end = i
-		}
-	}
-	return text[:end], text[end:]
-}
-
-// hashName identifies a name whatever its letter case and separators.
-func hashName(name string) term {
-	var h term
-	for _, r := range strings.ToLower(name) {
-		if !strings.ContainsRune("_-./: `\"'", r) {
-			h = h.then(term(r))
-		}
-	}
-	return h
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"slices"
+	"strings"
 )
 
 // A query is read up to these limits.
@@ -13,15 +14,16 @@ const (
 )
 
 // What a match is worth, next to one on the query's own word.
-var (
-	sameWeight      float32 = 0.8
-	relatedWeight   float32 = 0.45
-	guessWeight     float32 = 0.6
-	partWeight      float32 = 0.4 // a word inside a known phrase
-	pairWeight      float32 = 0.6 // two CJK characters that are no known word
-	characterWeight float32 = 0.2
-	commonWeight    float32 = 0.2
-	ownRarity       float32 = 0.5
+const (
+	sameWeight      = 0.9
+	derivedWeight   = 0.8
+	relatedWeight   = 0.5
+	guessWeight     = 0.6 // a word one keystroke away, or that it begins
+	valueWeight     = 0.6 // "file" for "notes.txt"
+	partWeight      = 0.4 // a word inside a known phrase
+	pairWeight      = 0.6 // two CJK characters that are no known word
+	characterWeight = 0.2
+	commonWeight    = 0.2
 )
 
 // A concept is one thing that the query asks for, as the terms that could
@@ -45,6 +47,11 @@ type queryReader struct {
 
 func (x *Index) readQuery(query string) []concept {
 	q := queryReader{Index: x, vocabulary: loadVocabulary()}
+	for word := range strings.FieldsSeq(query) {
+		if kind := kindOfValue(word); kind != "" {
+			q.add(hash(stem([]byte(kind))), valueWeight)
+		}
+	}
 	tokens := q.tokenizer.split(query)
 	phraseEnd := 0
 	for i, t := range tokens {
@@ -65,10 +72,8 @@ func (x *Index) readQuery(query string) []concept {
 			q.addCharacter(tokens[i:], i < phraseEnd)
 		case i < phraseEnd:
 			q.add(t.term, partWeight)
-		case known || q.holds(t.term):
-			q.add(t.term, 1)
 		default:
-			q.addGuesses(t)
+			q.addWord(t, known)
 		}
 		if i > 0 && t.joined && !t.cjk && !tokens[i-1].cjk {
 			q.addCompound(tokens[i-1], t)
@@ -108,7 +113,7 @@ func isParticle(stem []byte) bool {
 // words have two characters, so pairs find those that the vocabulary lacks.
 func (q *queryReader) addCharacter(tokens []token, inPhrase bool) {
 	t := tokens[0].term
-	weight, e := pairWeight, q.vocabulary.entries[t]
+	weight, e := float32(pairWeight), q.vocabulary.entries[t]
 	if inPhrase || e.common {
 		weight *= partWeight
 	}
@@ -131,36 +136,46 @@ func (q *queryReader) addCompound(first, second token) {
 	}
 }
 
-// addGuesses takes a word that nothing knows for a misspelt or unfinished one.
-func (q *queryReader) addGuesses(t token) {
+// addWord adds a word with its derived forms. One that nothing knows is taken
+// for a misspelt or unfinished one.
+func (q *queryReader) addWord(t token, known bool) {
 	if !q.isNew(t.term) {
 		return
 	}
-	var c concept
-	for guess := range q.spellings.near(q.tokenizer.stemOf(t)) {
-		if c = q.widen(c, 1, guess); len(c) == maxGuesses {
-			break
+	word := q.tokenizer.stemOf(t)
+	c := q.meanings(nil, t.term, 1)
+	for form := range derivedForms(word) {
+		if known {
+			c = q.widen(c, derivedWeight, form)
+		} else {
+			c = q.meanings(c, form, derivedWeight)
 		}
 	}
-	q.keep(c, guessWeight)
+	if len(c) == 0 && !known {
+		for guess := range q.spellings.near(word) {
+			if c = q.widen(c, guessWeight, guess); len(c) == maxGuesses {
+				break
+			}
+		}
+	}
+	q.keep(t.term, c, 1)
 }
 
-// add adds the concept of a word or phrase: itself, and what it may stand for.
 func (q *queryReader) add(t term, weight float32) {
-	if !q.isNew(t) {
-		return
+	if q.isNew(t) {
+		q.keep(t, q.meanings(nil, t, 1), weight)
 	}
-	e := q.vocabulary.entries[t]
-	if e.common {
-		weight *= commonWeight
-	}
-	c := q.widen(nil, 1, t)
-	for at := e.link; at != 0; at = q.vocabulary.links[at].next {
+}
+
+// meanings adds t to c, with all that it may stand for.
+func (q *queryReader) meanings(c concept, t term, closeness float32) concept {
+	c = q.widen(c, closeness, t)
+	for at := q.vocabulary.entries[t].link; at != 0; at = q.vocabulary.links[at].next {
 		s := q.vocabulary.senses[q.vocabulary.links[at].sense]
-		c = q.widen(c, sameWeight, s.same...)
-		c = q.widen(c, relatedWeight, s.related...)
+		c = q.widen(c, closeness*sameWeight, s.same...)
+		c = q.widen(c, closeness*relatedWeight, s.related...)
 	}
-	q.keep(c, weight)
+	return c
 }
 
 func (q *queryReader) isNew(t term) bool {
@@ -193,9 +208,13 @@ func (q *queryReader) widen(c concept, closeness float32, terms ...term) concept
 
 // keep weighs a concept's choices. A rare synonym of a frequent word is not a
 // rare idea, so each is only partly as rare as its own term.
-func (q *queryReader) keep(c concept, weight float32) {
+func (q *queryReader) keep(t term, c concept, weight float32) {
+	const ownRarity = 0.2
 	if len(c) == 0 {
 		return
+	}
+	if q.vocabulary.entries[t].common {
+		weight *= commonWeight
 	}
 	var frequency float32
 	for _, choice := range c {
@@ -213,4 +232,23 @@ func (q *queryReader) keep(c concept, weight float32) {
 // rarity is BM25's inverse document frequency.
 func (x *Index) rarity(frequency float32) float32 {
 	return float32(math.Log(float64(x.distinct+1) / float64(max(frequency, 1)-0.5)))
+}
+
+// kindOfValue names what a value in a query is, or returns "": "temp.log" asks for a file.
+func kindOfValue(word string) string {
+	word = strings.Trim(word, "\"'`(),.;:?!")
+	dot := strings.LastIndexByte(word, '.')
+	switch extension := word[dot+1:]; {
+	case strings.Contains(word, "://") || strings.HasPrefix(word, "www."):
+		return "url"
+	case dot <= 0 && (strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~/")):
+		return "path"
+	case dot <= 0 || len(extension) > 4 || !isLower(extension[0]) || dot == 1 && len(extension) == 1: // as in "3.5" and "e.g."
+		return ""
+	case strings.Contains(word, "@"):
+		return "email"
+	case slices.Contains([]string{"com", "org", "net", "io", "dev", "cn"}, extension):
+		return "url"
+	}
+	return "file"
 }

@@ -1,6 +1,9 @@
 package search
 
-import "bytes"
+import (
+	"bytes"
+	"iter"
+)
 
 // stem strips English inflection from a lower-case word, in place. It leaves
 // derivation to the vocabulary: Porter's rules would merge "general" with
@@ -11,10 +14,8 @@ func stem(word []byte) []byte {
 		return word
 	}
 	switch string(word) {
-	case "news", "its", "this", "has", "was", "does", "dns", "aws", "https", "note", "one", "use", "plane", "theme", "here", "embed":
+	case "news", "its", "this", "has", "was", "does", "dns", "aws", "https", "embed":
 		return word
-	case "notes", "noted", "uses", "themes", "planes":
-		return word[:len(word)-1]
 	case "used", "using":
 		return append(word[:2], 'e')
 	case "setting", "settings":
@@ -22,7 +23,7 @@ func stem(word []byte) []byte {
 	}
 	word = trimTense(trimPlural(word))
 	switch last := len(word) - 1; {
-	case last >= 3 && word[last] == 'e':
+	case last >= 3 && word[last] == 'e' && !isShort(word[:last]):
 		return word[:last]
 	case last >= 2 && word[last] == 'y' && !isVowel(word[last-1]):
 		word[last] = 'i'
@@ -54,7 +55,17 @@ func trimTense(word []byte) []byte {
 	if last := len(root) - 1; last > 2 && root[last] == root[last-1] && bytes.IndexByte([]byte("bdgmnprt"), root[last]) >= 0 {
 		return root[:last]
 	}
+	if isShort(root) {
+		return append(root, 'e')
+	}
 	return root
+}
+
+// isShort reports whether root is one syllable with a short vowel, which a final
+// "e" makes another word: "scrap" and "scrape", "not" and "note".
+func isShort(root []byte) bool {
+	last := len(root) - 1
+	return bytes.IndexAny(root, "aeiouy") == last-1 && bytes.IndexByte([]byte("aeiouwxy"), root[last]) < 0
 }
 
 func hasSuffix(word []byte, suffix string) bool {
@@ -62,3 +73,25 @@ func hasSuffix(word []byte, suffix string) bool {
 }
 
 func isVowel(c byte) bool { return c == 'a' || c == 'e' || c == 'i' || c == 'o' || c == 'u' }
+
+// derivingSuffixes are as stem leaves them, the longest first.
+var derivingSuffixes = [...]string{"ization", "ication", "ation", "ition", "ment", "ness", "ator", "ion", "iti", "anc", "enc", "abl", "er", "or", "al", "iv", "ic", "iz", "at", "li", ""}
+
+// derivedForms yields the terms that may share word's root, such as "compress"
+// and "compressor" for "compression". Most of them are no words at all.
+func derivedForms(word []byte) iter.Seq[term] {
+	const minRootBytes = 5
+	return func(yield func(term) bool) {
+		for _, suffix := range derivingSuffixes {
+			if !hasSuffix(word, suffix) || len(word)-len(suffix) < minRootBytes {
+				continue
+			}
+			root := hash(word[:len(word)-len(suffix)])
+			for _, other := range derivingSuffixes {
+				if other != suffix && !yield(extend(root, other)) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -11,8 +11,10 @@ type term uint64
 const hashPrime = 1099511628211
 
 // hash is FNV-1a, which unlike hash/maphash is the same in every process.
-func hash[T string | []byte](text T) term {
-	h := term(14695981039346656037)
+func hash[T string | []byte](text T) term { return extend(14695981039346656037, text) }
+
+// extend continues a hash with more text.
+func extend[T string | []byte](h term, text T) term {
 	for i := range len(text) {
 		h = (h ^ term(text[i])) * hashPrime
 	}

@@ -9,6 +9,8 @@ import (
 var (
 	//go:embed vocabulary/common.txt
 	commonWords string
+	//go:embed vocabulary/changes.txt
+	changeWords string
 	//go:embed vocabulary/actions.txt
 	actionWords string
 	//go:embed vocabulary/things.txt
@@ -30,33 +32,30 @@ type vocabulary struct {
 }
 
 type entry struct {
-	link   int32 // the first of its senses
-	opens  bool  // a longer phrase starts with it
-	common bool  // it says nothing about a tool
+	link    int32 // the first of its senses
+	opens   bool  // a longer phrase starts with it
+	common  bool  // it says nothing about a tool
+	changes bool  // a tool named with it changes something
 }
 
 type link struct{ sense, next int32 }
 
 type sense struct{ same, related []term }
 
-var loadVocabulary = sync.OnceValue(func() *vocabulary {
+var loadVocabulary = sync.OnceValue(parseVocabulary)
+
+func parseVocabulary() *vocabulary {
 	v := &vocabulary{entries: make(map[term]entry, 7000), links: make([]link, 1, 8000)}
 	var z tokenizer
-	for line := range dataLines(commonWords) {
-		for word := range strings.FieldsSeq(line) {
-			t := v.addPhrase(z.split(word))
-			e := v.entries[t]
-			e.common = true
-			v.entries[t] = e
-		}
-	}
+	v.mark(&z, commonWords, func(e *entry) { e.common = true })
+	v.mark(&z, changeWords, func(e *entry) { e.changes = true })
 	for _, file := range []string{actionWords, thingWords} {
 		for line := range dataLines(file) {
 			v.addSense(&z, line)
 		}
 	}
 	return v
-})
+}
 
 func dataLines(file string) func(func(string) bool) {
 	return func(yield func(string) bool) {
@@ -64,6 +63,18 @@ func dataLines(file string) func(func(string) bool) {
 			if line[0] != '#' && line[0] != '\n' && !yield(line) {
 				return
 			}
+		}
+	}
+}
+
+func (v *vocabulary) mark(z *tokenizer, file string, set func(*entry)) {
+	var e entry
+	for line := range dataLines(file) {
+		for word := range strings.FieldsSeq(line) {
+			t := v.addPhrase(z.split(word))
+			e = v.entries[t]
+			set(&e)
+			v.entries[t] = e
 		}
 	}
 }
