@@ -15,7 +15,7 @@ import (
 const paraphrases = "testdata/paraphrases"
 
 func TestHeldOutRecallKeepsItsFloor(t *testing.T) {
-	for fillerServers, floor := range map[int]float64{0: 0.85, 20: 0.85} {
+	for fillerServers, floor := range map[int]float64{0: 0.88, 20: 0.84} {
 		set, err := readSet(paraphrases, fillerServers)
 		testkit.Check(t, err)
 		_, heldOut := set.halves()

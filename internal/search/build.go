@@ -155,6 +155,9 @@ func (b *builder) addField(text string, f field, isName bool) {
 		if len(b.terms) > known && !t.cjk {
 			b.spellings.add(b.tokenizer.stemOf(t))
 		}
+		if t.whole != 0 {
+			b.count(t.whole, weight, span(min(2, len(tokens)-i)))
+		}
 		paired := t.cjk && i+1 < len(tokens) && tokens[i+1].cjk && tokens[i+1].joined
 		if paired {
 			b.count(t.term.then(tokens[i+1].term), weight, span(2))

@@ -9,7 +9,7 @@ import (
 // A query is read up to these limits.
 const (
 	maxQueryBytes = 1 << 10
-	maxConcepts   = 64
+	maxConcepts   = 128
 	maxGuesses    = 8 // spellings tried for one unknown word
 )
 
@@ -57,6 +57,12 @@ func (x *Index) readQuery(query string) []concept {
 	for i, t := range tokens {
 		if len(q.seen) >= maxConcepts {
 			break
+		}
+		if t.whole != 0 {
+			q.add(t.whole, 1)
+			if q.vocabulary.entries[t.whole].link != 0 {
+				phraseEnd = i + 2 // YouTube is not about tubes
+			}
 		}
 		e, known := q.vocabulary.entries[t.term]
 		if e.opens {
@@ -129,7 +135,7 @@ func (q *queryReader) addCharacter(tokens []token, inPhrase bool) {
 	}
 }
 
-// addCompound finds "screenshot" for "screen shot", and "github" for "GitHub".
+// addCompound finds "screenshot" for "screen shot".
 func (q *queryReader) addCompound(first, second token) {
 	if t := hash(q.tokenizer.stems[first.start:second.end]); q.holds(t) {
 		q.add(t, sameWeight)

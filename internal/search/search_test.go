@@ -24,6 +24,8 @@ var tools = []Document{
 	{Connector: "web", Name: "load", Description: "Loads a URL."},
 	{Connector: "forge", Name: "open_pull_request"},
 	{Connector: "forge", Name: "t0", Title: "Kubernetes rollout"},
+	{Connector: "forge", Name: "t5", Description: "Talks to PostgreSQL and ClickHouse."},
+	{Connector: "forge", Name: "t6", Description: "Talks to duckdb."},
 	{Connector: "cn", Name: "t1", Description: "查询城市的天气"},
 	{Connector: "cn", Name: "t2", Description: "生成紫微斗数命盘"},
 	{Connector: "cn", Name: "t3", InputSchema: []byte(`{"type":"object","properties":{"isbn":{"description":"\u51fa\u7248\u793e \"imprint\"","enum":["folio"]}}}`)},
@@ -50,6 +52,9 @@ func TestBestHit(t *testing.T) {
 		"screnshot":                  "web/grab",
 		"screenhsot":                 "web/grab",
 		"https://example.com/a":      "web/load",
+		"postgresql":                 "forge/t5",
+		"clickhouse":                 "forge/t5",
+		"DuckDB":                     "forge/t6",
 		"PR":                         "forge/open_pull_request",
 		"kubern":                     "forge/t0",
 		"ＫＵＢＥＲＮＥＴＥＳ":                 "forge/t0",
@@ -180,7 +185,7 @@ func TestStemJoinsFormsAndKeepsWordsApart(t *testing.T) {
 		"create creates created creating", "query queries queried querying", "run runs running", "add adds added adding",
 		"branch branches", "process processes", "status statuses", "cancel cancelled", "use uses used using", "box boxes",
 		"new", "news", "not", "note notes", "set sets", "setting settings", "plan planned", "plane", "string strings",
-		"general", "generate", "id ids", "fix fixes fixed", "see sees", "ping pinged", "pin pinned", "state states", "stat stats",
+		"general", "generate", "scrap scrapped", "scrape scraped", "id ids", "fix fixes fixed", "see sees", "ping pinged", "pin pinned", "state states", "stat stats",
 	} {
 		root := string(stem([]byte(strings.Fields(forms)[0])))
 		if other, taken := owners[root]; taken {

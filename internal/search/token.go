@@ -1,6 +1,7 @@
 package search
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -27,6 +28,7 @@ func (t term) then(next term) term { return (t^t>>29)*hashPrime + next }
 // A token is one word, or one character of a script written without spaces.
 type token struct {
 	term       term
+	whole      term  // if it is the first hump of a word such as GitHub, that whole word
 	start, end int32 // of its stem in tokenizer.stems
 	cjk        bool
 	joined     bool // no punctuation separates it from the token before
@@ -46,6 +48,7 @@ type tokenizer struct {
 // split returns the tokens of text, which are valid until the next call.
 func (z *tokenizer) split(text string) []token {
 	z.tokens, z.stems, z.start, z.joined = z.tokens[:0], z.stems[:0], 0, false
+	wholeEnd := 0
 	for i := 0; i < len(text); {
 		run := i
 		for i < len(text) && isLower(text[i]) {
@@ -61,6 +64,9 @@ func (z *tokenizer) split(text string) []token {
 		case isUpper(c):
 			if startsHump(text, i) {
 				z.endWord()
+				if i >= wholeEnd {
+					wholeEnd = z.keepWhole(text, i)
+				}
 			}
 			z.stems = append(z.stems, c+'a'-'A')
 		case isDigit(c):
@@ -91,6 +97,22 @@ func startsHump(text string, i int) bool {
 	return i+2 < len(text) && isLower(text[i+1]) && isLower(text[i+2])
 }
 
+// keepWhole notes on the last token the word whose second hump starts at i, so
+// that "github" finds GitHub. It returns where the word ends.
+func (z *tokenizer) keepWhole(text string, i int) (end int) {
+	start, end := i, i
+	for start > 0 && isAlphanumeric(text[start-1]) {
+		start--
+	}
+	for end < len(text) && isAlphanumeric(text[end]) {
+		end++
+	}
+	if len(z.tokens) > 0 && end-start <= maxWordBytes {
+		z.tokens[len(z.tokens)-1].whole = hash(stem([]byte(strings.ToLower(text[start:end]))))
+	}
+	return end
+}
+
 func (z *tokenizer) addRune(r rune) {
 	if r >= '！' && r <= '～' { // full-width ASCII, as CJK input methods type it
 		r -= '！' - '!'
@@ -119,7 +141,9 @@ func (z *tokenizer) endWord() {
 }
 
 func (z *tokenizer) emit(cjk bool) {
-	z.tokens = append(z.tokens, token{hash(z.stems[z.start:]), int32(z.start), int32(len(z.stems)), cjk, z.joined})
+	z.tokens = append(z.tokens, token{
+		term: hash(z.stems[z.start:]), start: int32(z.start), end: int32(len(z.stems)), cjk: cjk, joined: z.joined,
+	})
 	z.start, z.joined = len(z.stems), true
 }
 
@@ -142,6 +166,8 @@ func isCJK(r rune) bool {
 func isLower(c byte) bool { return c-'a' < 26 }
 func isUpper(c byte) bool { return c-'A' < 26 }
 func isDigit(c byte) bool { return c-'0' < 10 }
+
+func isAlphanumeric(c byte) bool { return isLower(c) || isUpper(c) || isDigit(c) }
 
 // clip returns at most limit bytes of text. A character cut in two reads as punctuation.
 func clip(text string, limit int) string { return text[:min(len(text), limit)] }

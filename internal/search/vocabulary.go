@@ -2,6 +2,7 @@ package search
 
 import (
 	_ "embed"
+	"iter"
 	"strings"
 	"sync"
 )
@@ -24,7 +25,8 @@ var (
 //
 // The first words mean the same. Those after "<" are everyday ways to ask for
 // them, and are not looked for in tools. Those after ">" are related, and are
-// looked for with less weight.
+// looked for with less weight. Any part may be empty. An underscore joins a
+// phrase, and one form of a word stands for all its inflections.
 type vocabulary struct {
 	entries map[term]entry
 	senses  []sense
@@ -45,7 +47,8 @@ type sense struct{ same, related []term }
 var loadVocabulary = sync.OnceValue(parseVocabulary)
 
 func parseVocabulary() *vocabulary {
-	v := &vocabulary{entries: make(map[term]entry, 7000), links: make([]link, 1, 8000)}
+	const expectedTerms = 5000
+	v := &vocabulary{entries: make(map[term]entry, expectedTerms), links: make([]link, 1, expectedTerms)}
 	var z tokenizer
 	v.mark(&z, commonWords, func(e *entry) { e.common = true })
 	v.mark(&z, changeWords, func(e *entry) { e.changes = true })
@@ -57,10 +60,10 @@ func parseVocabulary() *vocabulary {
 	return v
 }
 
-func dataLines(file string) func(func(string) bool) {
+func dataLines(file string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for line := range strings.Lines(file) {
-			if line[0] != '#' && line[0] != '\n' && !yield(line) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(line) {
 				return
 			}
 		}
@@ -112,7 +115,9 @@ func (v *vocabulary) addPhrase(tokens []token) term {
 		v.entries[t] = e
 		t = t.then(next.term)
 	}
-	v.entries[t] = v.entries[t]
+	if _, known := v.entries[t]; !known {
+		v.entries[t] = entry{}
+	}
 	return t
 }
 
