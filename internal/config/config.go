@@ -1,0 +1,196 @@
+// Package config reads and edits the files that define connectors. Layer files
+// and imports share one reader, which tells other clients' dialects apart by
+// content. Reading never runs a helper, opens another file or expands a
+// reference, and no message quotes a value.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"dsh-mcp/internal/config/tree"
+	"dsh-mcp/internal/connector"
+)
+
+// The largest files that are read, in bytes.
+const (
+	MaxLayerBytes  = 8 << 20
+	MaxImportBytes = 64 << 20
+)
+
+// Format is the kind of a layer file.
+type Format string
+
+// The formats, spelled as their files' extensions.
+const (
+	YML  Format = "yml"
+	JSON Format = "json"
+)
+
+// Entry is one server in a file.
+type Entry struct {
+	Name         string // on import, a valid one derived from OriginalName
+	OriginalName string
+	Title        string // a display name, if the entry has one
+	Line         int
+	Definition   connector.Definition
+	Disabled     bool
+	// Invalid joins a *Fault for each thing that keeps the entry from being
+	// used. The entry still has its name, and shadows lower ones.
+	Invalid error
+	Notes   []string // what was assumed, converted or left out
+
+	node, collection *tree.Node
+	patchRow         bool
+}
+
+// Placeholder reports whether the entry names no server, and is there only to
+// switch off lower entries of its name.
+func (e *Entry) Placeholder() bool {
+	return e.Disabled && e.Definition.Command == "" && e.Definition.URL == ""
+}
+
+// File is what a file defines.
+type File struct {
+	Entries []Entry  // in file order
+	Notes   []string // about the file as a whole
+	Client  string   // whose dialect it is, or "" if the content does not say
+}
+
+// Fault is something wrong in a file. Parts that do not apply are empty.
+type Fault struct {
+	File    string `json:"file"`
+	Line    int    `json:"line,omitzero"`
+	Entry   string `json:"entry,omitempty"`
+	Field   string `json:"field,omitempty"`
+	Problem string `json:"problem"` // what is wrong, and the fix
+}
+
+func (f *Fault) Error() string {
+	text := f.File
+	if f.Line > 0 {
+		text += ", line " + strconv.Itoa(f.Line)
+	}
+	if f.Entry != "" {
+		text += ": entry " + tree.Label(f.Entry)
+	}
+	if f.Field != "" {
+		text += ": " + f.Field
+	}
+	return text + ": " + f.Problem
+}
+
+// ReadLayer reads a layer file. The error, a *Fault, means that the file as a
+// whole cannot be read; a fault in one entry is in that Entry.
+func ReadLayer(path string, data []byte) (*File, error) {
+	r, err := read(path, data, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &r.File, nil
+}
+
+// ImportOptions says where imported entries are going.
+type ImportOptions struct {
+	Scope connector.Scope // decides how long a name may be
+	Root  string          // the project whose local servers are taken from Claude Code's file
+}
+
+// ReadImport reads any client's file. Beyond what ReadLayer does, it rewrites
+// references into our syntax, derives valid names and refuses masked values.
+// The name is for messages, and breaks ties that the content leaves open.
+func ReadImport(name string, data []byte, options ImportOptions) (*File, error) {
+	r, err := read(name, data, &options)
+	if err != nil {
+		return nil, err
+	}
+	return &r.File, nil
+}
+
+// reader holds one file and what has been made of it.
+type reader struct {
+	File
+	path      string
+	importing *ImportOptions // nil for a layer
+	document  *tree.Document
+	block     block        // the managed block of a yml layer, if it has one
+	holders   []*tree.Node // the collections that hold entries, outside patch lists
+	outside   int          // rows that the managed block leaves out
+}
+
+func read(path string, data []byte, importing *ImportOptions) (*reader, error) {
+	r := &reader{path: path, importing: importing}
+	if len(data) > r.limit() {
+		return nil, ErrTooLarge(path, r.limit())
+	}
+	text, err := tree.Decode(data)
+	if err == nil {
+		err = r.read(text)
+	}
+	return r, r.locate(err)
+}
+
+// ErrTooLarge is the refusal of a file that has more than limit bytes.
+func ErrTooLarge(path string, limit int) error {
+	return &Fault{File: path, Problem: fmt.Sprintf("too large: the limit is %d MiB; keep the servers in a smaller file", limit>>20)}
+}
+
+func (r *reader) limit() int {
+	if r.importing != nil {
+		return MaxImportBytes
+	}
+	return MaxLayerBytes
+}
+
+func (r *reader) read(text tree.Text) (err error) {
+	syntax := tree.JSON
+	switch extension := strings.ToLower(filepath.Ext(r.path)); {
+	case r.importing != nil:
+		syntax = tree.Detect(r.path, text.Content)
+	case extension == ".yml" || extension == ".yaml":
+		syntax = tree.YAML
+	}
+	if r.document, err = tree.Parse(text, syntax, r.limit()); err != nil {
+		return err
+	}
+	if r.importing == nil && syntax == tree.YAML {
+		if r.block, err = findBlock(r.document); err != nil {
+			return err
+		}
+	}
+	if err := r.findEntries(); err != nil {
+		return err
+	}
+	r.Client = r.detectClient()
+	for i := range r.Entries {
+		r.readEntry(&r.Entries[i])
+	}
+	if err := r.applySettings(); err != nil {
+		return err
+	}
+	r.settleNames()
+	return nil
+}
+
+// locate adds the file's name to an error about its text.
+func (r *reader) locate(err error) error {
+	if inText := (*tree.Error)(nil); errors.As(err, &inText) {
+		return &Fault{File: r.path, Line: inText.Line, Problem: inText.Problem}
+	}
+	return err
+}
+
+func (r *reader) note(line int, text string) {
+	r.Notes = appendCapped(r.Notes, fmt.Sprintf("line %d: %s", line, text))
+}
+
+// appendCapped keeps a file that is wrong throughout from flooding its reader.
+func appendCapped[T any](list []T, item T) []T {
+	if len(list) >= 50 {
+		return list
+	}
+	return append(list, item)
+}

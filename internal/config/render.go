@@ -1,0 +1,118 @@
+package config
+
+import (
+	"maps"
+	"slices"
+
+	"dsh-mcp/internal/config/tree"
+	"dsh-mcp/internal/connector"
+)
+
+// Export writes entries as an mcpServers file that ReadImport reads back the same.
+func Export(entries []Entry) []byte {
+	servers := tree.NewMap("mcpServers")
+	for i := range entries {
+		servers.Items = append(servers.Items, entries[i].asMember())
+	}
+	return []byte(tree.FormatJSON(tree.NewMap("", servers)))
+}
+
+// members collects the fields of a map that is being written.
+type members []*tree.Node
+
+func (m *members) add(when bool, n *tree.Node) {
+	if when {
+		*m = append(*m, n)
+	}
+}
+
+// written is the definition as a file must hold it.
+func (e *Entry) written() connector.Definition {
+	if e.Definition.Literal {
+		return Escape(e.Definition)
+	}
+	return e.Definition
+}
+
+// asMember is the entry in the mcpServers dialect, without what is empty or default.
+func (e *Entry) asMember() *tree.Node {
+	if e.Placeholder() {
+		return tree.NewMap(e.Name, tree.NewBool("disabled", true))
+	}
+	d := e.written()
+	kind := string(d.Transport)
+	if d.Transport == connector.StreamableHTTP {
+		kind = "http"
+	}
+	m := append(members{tree.NewString("type", kind)}, targetFields(&d, false)...)
+	m.add(e.Disabled, tree.NewBool("disabled", true))
+	return tree.NewMap(e.Name, slices.Concat(m, tuningFields(d.Options, false), ownFields(&d))...)
+}
+
+// asRow is the entry as the TypeScript tool writes it, defaults included.
+func (e *Entry) asRow() *tree.Node {
+	d := e.written()
+	row := members{tree.NewString("id", rowIDPrefix+e.Name), tree.NewString("name", clientPlugin)}
+	row.add(e.Disabled, tree.NewBool("disabled", true))
+	row.add(!e.Placeholder(), tree.NewMap("config", slices.Concat(
+		members{tree.NewString("serverName", e.Name)},
+		tuningFields(d.Options, true),
+		members{tree.NewString("transport", string(d.Transport))},
+		targetFields(&d, true),
+		ownFields(&d),
+	)...))
+	return tree.NewMap("", row...)
+}
+
+func targetFields(d *connector.Definition, all bool) (m members) {
+	if d.Transport == connector.Stdio {
+		m.add(true, tree.NewString("command", d.Command))
+		m.add(all || len(d.Args) > 0, tree.NewStrings("args", d.Args))
+		m.add(all || len(d.Env) > 0, pairsNode("env", d.Env))
+		m.add(all || d.Cwd != "" && d.Cwd != ".", tree.NewString("cwd", d.Cwd))
+		return m
+	}
+	m.add(true, tree.NewString("url", d.URL))
+	m.add(all || len(d.Headers) > 0, pairsNode("headers", d.Headers))
+	var oauth members
+	oauth.add(d.OAuth.ClientID != "", tree.NewString("clientId", d.OAuth.ClientID))
+	oauth.add(d.OAuth.ClientSecret != "", tree.NewString("clientSecret", d.OAuth.ClientSecret))
+	oauth.add(len(d.OAuth.Scopes) > 0, tree.NewStrings("scopes", d.OAuth.Scopes))
+	m.add(len(oauth) > 0, tree.NewMap("oauth", oauth...))
+	return m
+}
+
+func tuningFields(options connector.Options, all bool) (m members) {
+	o, defaults := options.WithDefaults(), connector.Options{}.WithDefaults()
+	m.add(all || o.CallTimeout != defaults.CallTimeout, tree.NewNumber("toolCallTimeoutMs", o.CallTimeout.Milliseconds()))
+	m.add(o.StartupTimeout != defaults.StartupTimeout, tree.NewNumber("startupTimeoutMs", o.StartupTimeout.Milliseconds()))
+	m.add(all || o.FailOnStartupError, tree.NewBool("failOnStartupError", o.FailOnStartupError))
+	m.add(all || o.Reconnect != defaults.Reconnect, tree.NewMap("reconnect",
+		tree.NewBool("enabled", !o.Reconnect.Disabled),
+		tree.NewNumber("initialDelayMs", o.Reconnect.InitialDelay.Milliseconds()),
+		tree.NewNumber("maxDelayMs", o.Reconnect.MaxDelay.Milliseconds()),
+		tree.NewNumber("maxAttempts", int64(o.Reconnect.MaxAttempts)),
+	))
+	m.add(o.MaxInstructionBytes != defaults.MaxInstructionBytes, tree.NewNumber("maxInstructionBytes", int64(o.MaxInstructionBytes)))
+	return m
+}
+
+// ownFields are those that say how sessions use the server.
+func ownFields(d *connector.Definition) (m members) {
+	m.add(d.Share != "", tree.NewString("share", string(d.Share)))
+	m.add(d.Roots, tree.NewBool("roots", true))
+	m.add(d.Expose != "", tree.NewString("mode", string(d.Expose)))
+	var filter members
+	filter.add(d.Tools.Allow != nil, tree.NewStrings("allow", d.Tools.Allow))
+	filter.add(len(d.Tools.Deny) > 0, tree.NewStrings("deny", d.Tools.Deny))
+	m.add(len(filter) > 0, tree.NewMap("tools", filter...))
+	return m
+}
+
+func pairsNode(key string, pairs map[string]string) *tree.Node {
+	n := tree.NewMap(key)
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		n.Items = append(n.Items, tree.NewString(name, pairs[name]))
+	}
+	return n
+}

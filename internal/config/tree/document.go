@@ -1,0 +1,142 @@
+package tree
+
+import (
+	"bytes"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Syntax is the language of a document.
+type Syntax string
+
+// JSON includes comments and trailing commas.
+const (
+	JSON Syntax = "JSON"
+	YAML Syntax = "YAML"
+	TOML Syntax = "TOML"
+)
+
+// Text is a file's content as UTF-8 without a byte order mark.
+type Text struct {
+	Content  string
+	encoding encoding.Encoding // nil for plain UTF-8
+}
+
+// Decode reads UTF-8, or UTF-16 that has a byte order mark.
+func Decode(data []byte) (Text, error) {
+	var text Text
+	switch {
+	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
+		text.encoding, data = unicode.UTF8BOM, data[3:]
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		text.encoding = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		text.encoding = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	if text.encoding != nil && text.encoding != unicode.UTF8BOM {
+		data, _ = text.encoding.NewDecoder().Bytes(data) // it replaces what it cannot decode, and never fails
+	}
+	text.Content = string(data)
+	if utf8.Valid(data) && !bytes.Contains(data, []byte{0}) {
+		return text, nil
+	}
+	at := strings.IndexFunc(text.Content, func(r rune) bool { return r == 0 || r == utf8.RuneError })
+	return text, &Error{lineAt(text.Content, at), "the text is not UTF-8, or UTF-16 with a byte order mark; save the file as UTF-8"}
+}
+
+// Bytes encodes the text the way its file was encoded.
+func (t Text) Bytes() ([]byte, error) {
+	if t.encoding == nil {
+		return []byte(t.Content), nil
+	}
+	return t.encoding.NewEncoder().Bytes([]byte(t.Content))
+}
+
+var tomlStart = sync.OnceValue(func() *regexp.Regexp {
+	const bare, quoted = `[\w-]+`, `"[^"]*"|'[^']*'`
+	const part = `(` + bare + `|` + quoted + `)`
+	const dotted = `(\s*\.\s*` + part + `)`
+	return regexp.MustCompile(`^(\[\[?\s*(` + bare + dotted + `*|` + part + dotted + `+)\s*\]|` + part + dotted + `*\s*=)`)
+})
+
+// Detect tells the syntax from the first line that says anything. The file's
+// name only settles what the content leaves open.
+func Detect(name, content string) Syntax {
+	named := map[string]Syntax{".yml": YAML, ".yaml": YAML, ".toml": TOML}[strings.ToLower(filepath.Ext(name))]
+	commented := false
+	for line := range strings.Lines(content) {
+		switch line = strings.TrimSpace(line); {
+		case line == "":
+		case line[0] == '#':
+			commented = true
+		case line[0] == '/', line[0] == '{' && named != YAML:
+			return JSON
+		case line[0] != '-' && tomlStart().MatchString(line):
+			return TOML
+		case named != "":
+			return named
+		case line[0] == '[' && !commented:
+			return JSON
+		default:
+			return YAML
+		}
+	}
+	if named != "" {
+		return named
+	} else if commented {
+		return YAML
+	}
+	return JSON
+}
+
+// Document is parsed text, and the edits that wait to be applied to it.
+type Document struct {
+	Text
+	Syntax Syntax
+	Root   *Node // nil if the text holds only blanks and comments
+	// TaggedLines are the lines that hold a Tagged value.
+	TaggedLines []int
+
+	bare       string      // JSON: the content with its comments blanked
+	statements []statement // TOML
+	lineStarts []int
+	splices    []splice
+}
+
+// Parse reads text. Limit bounds the bytes that YAML aliases may expand to.
+func Parse(text Text, syntax Syntax, limit int) (*Document, error) {
+	d := &Document{Text: text, Syntax: syntax}
+	switch syntax {
+	case YAML:
+		return d, d.parseYAML(limit)
+	case TOML:
+		return d, d.parseTOML()
+	default:
+		return d, d.parseJSON()
+	}
+}
+
+func lineAt(content string, offset int) int {
+	return (&lineCounter{content: content}).at(offset)
+}
+
+// lineCounter gives the lines of offsets that never decrease.
+type lineCounter struct {
+	content        string
+	offset, breaks int
+}
+
+func (c *lineCounter) at(offset int) int {
+	for ; c.offset < min(offset, len(c.content)); c.offset++ {
+		if b := c.content[c.offset]; b == '\n' || b == '\r' && !strings.HasPrefix(c.content[c.offset:], "\r\n") {
+			c.breaks++
+		}
+	}
+	return c.breaks + 1
+}
