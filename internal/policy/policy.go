@@ -82,6 +82,16 @@ func Admit(f Facts) Decision {
 	return Decision{Outcome: Run}
 }
 
+// AdmitUnasked decides a request that no person reviews: one for a resource, a
+// prompt or a completion.
+func AdmitUnasked(f Facts) Decision {
+	d := Admit(f)
+	if d.Outcome == Run && f.Connector.BrokenAbove != "" {
+		return Decision{8, Refuse, LayerBroken}
+	}
+	return d
+}
+
 // Decide gives the outcome of one tool call.
 func Decide(f Facts) Decision {
 	if d := Admit(f); d.Outcome != Run {

@@ -110,20 +110,23 @@ func withMeta(o, meta Object) Object {
 
 var cacheable = []string{"server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"}
 
-// ForEra gives a reply to method the shape that a client of one era expects.
-func (r Reply) ForEra(modern bool, method string) Reply {
-	switch {
-	case r.Error != nil:
-		if fields, _ := ParseObject(r.Error); modern && method == "resources/read" && r.Failure().Code == ResourceNotFound {
+// ForLegacy takes the modern era's marks off a reply.
+func (r Reply) ForLegacy() Reply {
+	if Text(r.Fields.Get("resultType")) != "complete" {
+		return r
+	}
+	return r.Fields.Without("resultType", "ttlMs", "cacheScope").WithoutMeta(MetaServerInfo).Reply()
+}
+
+// ForModern gives a reply to method what the modern era requires of it.
+func (r Reply) ForModern(method string, serverInfo []byte) Reply {
+	if r.Error != nil {
+		if fields, _ := ParseObject(r.Error); method == "resources/read" && r.Failure().Code == ResourceNotFound {
 			r.Error = fields.With("code", Marshal(InvalidParams)).JSON()
 		}
 		return r
-	case !modern && r.Fields.Get("resultType") == nil:
-		return r
-	case !modern:
-		return r.Fields.Without("resultType", "ttlMs", "cacheScope").WithoutMeta(MetaServerInfo).Reply()
 	}
-	fields := r.Fields.WithoutMeta(MetaServerInfo)
+	fields := r.Fields.WithMeta(MetaServerInfo, serverInfo)
 	if fields.Get("resultType") == nil {
 		fields = fields.With("resultType", Quote("complete"))
 	}
@@ -178,4 +181,15 @@ func (r Reply) Retry(params, answers Object) Object {
 		params = params.With("requestState", state)
 	}
 	return params
+}
+
+// Subject is the tool, prompt or resource that a request is about, if any.
+func Subject(method string, params Object) string {
+	switch method {
+	case "tools/call", "prompts/get":
+		return params.Text("name")
+	case "resources/read":
+		return params.Text("uri")
+	}
+	return ""
 }

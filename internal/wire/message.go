@@ -28,6 +28,9 @@ type Message struct {
 	Method string // empty in a reply
 	Params Object
 	Reply
+
+	// Batch, in a message of ours, is the encoded replies that it stands for.
+	Batch [][]byte
 }
 
 // Reply is the outcome of a request: a result or an error, both raw.
@@ -235,6 +238,9 @@ func AppendReply(dst, id []byte, r Reply) []byte {
 
 // Append adds m to dst.
 func (m *Message) Append(dst []byte) []byte {
+	if m.Batch != nil {
+		return append(dst, Array(m.Batch)...)
+	}
 	if m.Method == "" {
 		return AppendReply(dst, m.ID, m.Reply)
 	}

@@ -67,23 +67,11 @@ func (o *Outbox) Send(m *Message, b *Batch) error {
 	return nil
 }
 
-// SendLine writes a line that is already encoded.
-func (o *Outbox) SendLine(line []byte) {
+// Pending reports whether anything is still to be written.
+func (o *Outbox) Pending() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.err == nil {
-		o.queue = append(append(o.queue, line...), '\n')
-		o.flush()
-	}
-}
-
-// Wait returns once all that was flushed is written, or cannot be.
-func (o *Outbox) Wait() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for o.draining {
-		o.moved.Wait()
-	}
+	return o.draining || len(o.queue) > 0
 }
 
 func (o *Outbox) flush() {
