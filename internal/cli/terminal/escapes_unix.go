@@ -1,0 +1,5 @@
+//go:build unix
+
+package terminal
+
+func enableEscapes(int) bool { return true }

@@ -1,0 +1,100 @@
+package terminal
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// Confirm asks a question whose answer is no unless the person says yes.
+func (t *Terminal) Confirm(format string, args ...any) (bool, error) {
+	answer, err := t.ask(t.talk.sprintf(format, args) + " [y/N] ")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+}
+
+// Pick lists numbered options and returns the index of the one that the person
+// chose, by its number or its first word. An empty answer is the first option.
+func (t *Terminal) Pick(question string, options ...string) (int, error) {
+	t.Notef("%s %s", Cyan("?"), Bold(question))
+	for i, option := range options {
+		t.Notef("  %s %s", Cyan(fmt.Sprintf("%d)", i+1)), option)
+	}
+	for {
+		answer, err := t.ask(fmt.Sprintf("Choose 1-%d [1]: ", len(options)))
+		if err != nil || answer == "" {
+			return 0, err
+		}
+		if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(options) {
+			return n - 1, nil
+		}
+		if i := slices.IndexFunc(options, func(option string) bool {
+			word, _, _ := strings.Cut(option, " ")
+			return strings.EqualFold(strings.TrimRight(word, ":,"), answer)
+		}); i >= 0 {
+			return i, nil
+		}
+	}
+}
+
+// Secret asks for a line without showing it.
+func (t *Terminal) Secret(format string, args ...any) (string, error) {
+	fd, _ := descriptor(t.in)
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(fd, state) //nolint:errcheck // an interrupt leaves the echo off, and this is the only remedy
+	t.prompt(t.talk.sprintf(format, args) + ": ")
+	secret, err := t.await(func() ([]byte, error) { return term.ReadPassword(fd) })
+	t.write(&t.talk, "\n")
+	return string(secret), err
+}
+
+// ReadInput reads stdin to its end, and refuses more than limit bytes.
+func (t *Terminal) ReadInput(limit int) ([]byte, error) {
+	data, err := t.await(func() ([]byte, error) { return io.ReadAll(io.LimitReader(t.in, int64(limit)+1)) })
+	if len(data) > limit {
+		return nil, fmt.Errorf("standard input is larger than the limit of %s", Bytes(limit))
+	}
+	return data, err
+}
+
+func (t *Terminal) prompt(text string) { t.write(&t.talk, t.talk.render(Cyan("?"))+" "+text) }
+
+func (t *Terminal) ask(text string) (string, error) {
+	t.prompt(text)
+	// A terminal hands over one line a read, so the reader takes nothing more.
+	line, err := t.await(func() ([]byte, error) { return bufio.NewReader(t.in).ReadBytes('\n') })
+	if err != nil {
+		t.write(&t.talk, "\n")
+		return "", err
+	}
+	return strings.TrimSpace(string(line)), nil
+}
+
+// await returns context.Canceled if the person interrupts or ends the input.
+func (t *Terminal) await(read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case <-t.interrupt:
+		return nil, context.Canceled
+	case err := <-done:
+		if errors.Is(err, io.EOF) {
+			return nil, context.Canceled
+		}
+		return data, err
+	}
+}
