@@ -8,11 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"dsh-mcp/internal/config/tree"
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/safefile"
+	"dsh-mcp/internal/shell"
 )
 
 // The largest files that are read, in bytes.
@@ -42,6 +45,9 @@ type Entry struct {
 	// used. The entry still has its name, and shadows lower ones.
 	Invalid error
 	Notes   []string // what was assumed, converted or left out
+	// Incomplete means that the entry relies on something only its own client
+	// does, such as reading a file or running a helper. Notes says what.
+	Incomplete bool
 
 	node, collection *tree.Node
 	patchRow         bool
@@ -51,6 +57,20 @@ type Entry struct {
 // switch off lower entries of its name.
 func (e *Entry) Placeholder() bool {
 	return e.Disabled && e.Definition.Command == "" && e.Definition.URL == ""
+}
+
+// IsGateway reports whether the entry starts this very program's server.
+func (e *Entry) IsGateway() bool {
+	d := &e.Definition
+	serve := slices.Index(d.Args, "serve")
+	if serve == 0 && e.Name == shell.Program { // whatever the executable is called
+		return true
+	}
+	return serve >= 0 && slices.ContainsFunc(append([]string{d.Command}, d.Args[:serve]...), func(word string) bool {
+		base := strings.ToLower(word[strings.LastIndexAny(word, `/\`)+1:])
+		base, _, _ = strings.Cut(strings.ReplaceAll(base, "@", "."), ".")
+		return base == shell.Program || base == "mcp-reg"
+	})
 }
 
 // File is what a file defines.
@@ -81,6 +101,28 @@ func (f *Fault) Error() string {
 		text += ": " + f.Field
 	}
 	return text + ": " + f.Problem
+}
+
+// Faults returns each *Fault that err holds.
+func Faults(err error) []*Fault {
+	var faults []*Fault
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // this is the walk
+		for _, inner := range joined.Unwrap() {
+			faults = append(faults, Faults(inner)...)
+		}
+	} else if fault, ok := errors.AsType[*Fault](err); ok {
+		faults = append(faults, fault)
+	}
+	return faults
+}
+
+// ReadFile reads a regular file of at most limit bytes.
+func ReadFile(path string, limit int) ([]byte, error) {
+	data, err := safefile.Read(path, int64(limit))
+	if errors.Is(err, safefile.ErrTooLarge) {
+		return nil, ErrTooLarge(path, limit)
+	}
+	return data, err
 }
 
 // ReadLayer reads a layer file. The error, a *Fault, means that the file as a
@@ -152,6 +194,8 @@ func (r *reader) read(text tree.Text) (err error) {
 		syntax = tree.Detect(r.path, text.Content)
 	case extension == ".yml" || extension == ".yaml":
 		syntax = tree.YAML
+	case extension == ".toml":
+		syntax = tree.TOML
 	}
 	if r.document, err = tree.Parse(text, syntax, r.limit()); err != nil {
 		return err

@@ -45,10 +45,8 @@ func Edit(path string, change func(doc *Document) error) error {
 
 // Open reads a layer file without its lock, to try an edit that is not saved.
 func Open(path string) (*Document, error) {
-	data, err := safefile.Read(path, MaxLayerBytes)
-	if errors.Is(err, safefile.ErrTooLarge) {
-		return nil, ErrTooLarge(path, MaxLayerBytes)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	data, err := ReadFile(path, MaxLayerBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	r, err := read(path, data, nil)
@@ -211,6 +209,9 @@ type summary struct {
 	disabled, valid bool
 }
 
+// anySummary is wanted of an entry that need only be there.
+var anySummary summary
+
 func (r *reader) summaries() map[string]summary {
 	all := make(map[string]summary, len(r.Entries))
 	for _, e := range slices.Backward(r.Entries) {
@@ -227,7 +228,7 @@ func (d *Document) commit(want map[string]summary, errs ...error) error {
 	}
 	next := &reader{path: d.path, importing: d.importing}
 	if next.read(text) == nil {
-		if maps.Equal(next.summaries(), want) {
+		if maps.EqualFunc(next.summaries(), want, func(got, wanted summary) bool { return got == wanted || wanted == anySummary }) {
 			d.reader = next
 			return nil
 		}

@@ -183,10 +183,13 @@ func (e *entryReader) noteTheRest() {
 		case "autoapprove", "alwaysallow", "trust", "defaulttoolsapprovalmode", "permissionmode", "toolpermissions", "trustreadonlyhint", "grants":
 			e.notePreApproval(n.Key)
 		case "headershelper", "httpheadershelper":
+			e.Incomplete = true
 			e.note("%s runs a command, which is never done here; put the headers under headers, with ${VAR} for secrets", n.Key)
 		case "envfile":
+			e.Incomplete = true
 			e.note("%s is not read; list the variables under env as ${VAR}, and store them with secret set", n.Key)
 		case "sandboxenabled", "sandbox":
+			e.Incomplete = true
 			e.note("%s is not applied: the server runs without a sandbox here, and nothing is pre-approved", n.Key)
 		case "args", "env", "cwd", "headers", "oauth":
 			e.note("%s does not apply to a %s server, and is ignored", n.Key, e.Definition.Transport)

@@ -85,6 +85,7 @@ func (e *entryReader) translate(reference, where string, script, whole bool) str
 		e.note("%s took its value from another client's %s; it now reads ${%s}, which secret set can store", where, kind, variable)
 		return "${" + variable + "}"
 	case body == "workspaceFolderBasename" || body == "CLAUDE_PLUGIN_ROOT":
+		e.Incomplete = true
 		e.note("%s uses ${%s}, which only its own client sets; store a value with secret set, or edit the entry", where, body)
 	}
 	return reference

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"slices"
 
 	"dsh-mcp/internal/config/tree"
@@ -68,12 +67,12 @@ func targetFields(d *connector.Definition, all bool) (m members) {
 	if d.Transport == connector.Stdio {
 		m.add(true, tree.NewString("command", d.Command))
 		m.add(all || len(d.Args) > 0, tree.NewStrings("args", d.Args))
-		m.add(all || len(d.Env) > 0, pairsNode("env", d.Env))
+		m.add(all || len(d.Env) > 0, tree.NewPairs("env", d.Env))
 		m.add(all || d.Cwd != "" && d.Cwd != ".", tree.NewString("cwd", d.Cwd))
 		return m
 	}
 	m.add(true, tree.NewString("url", d.URL))
-	m.add(all || len(d.Headers) > 0, pairsNode("headers", d.Headers))
+	m.add(all || len(d.Headers) > 0, tree.NewPairs("headers", d.Headers))
 	var oauth members
 	oauth.add(d.OAuth.ClientID != "", tree.NewString("clientId", d.OAuth.ClientID))
 	oauth.add(d.OAuth.ClientSecret != "", tree.NewString("clientSecret", d.OAuth.ClientSecret))
@@ -107,12 +106,4 @@ func ownFields(d *connector.Definition) (m members) {
 	filter.add(len(d.Tools.Deny) > 0, tree.NewStrings("deny", d.Tools.Deny))
 	m.add(len(filter) > 0, tree.NewMap("tools", filter...))
 	return m
-}
-
-func pairsNode(key string, pairs map[string]string) *tree.Node {
-	n := tree.NewMap(key)
-	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		n.Items = append(n.Items, tree.NewString(name, pairs[name]))
-	}
-	return n
 }

@@ -36,6 +36,7 @@ func (d *Document) Replace(collection, old, item *Node) error {
 	switch {
 	case d.Syntax == JSON:
 		d.replaceJSON(collection, old, item)
+	case d.Syntax == YAML && d.replaceWord(old, item):
 	case collection.inline:
 		return errInline(collection)
 	case d.Syntax == TOML:

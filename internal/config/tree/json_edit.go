@@ -146,11 +146,11 @@ func (d *Document) removeJSON(collection *Node, items []*Node) {
 		d.splice(start, end, "")
 	}
 	last := collection.Items[len(collection.Items)-1]
-	switch {
+	switch opening := d.Content[collection.start+1 : collection.Items[0].head]; {
 	case !gone[last]:
 	case lastKept != nil && d.commaAfter(last) < 0:
 		d.splice(d.commaAfter(lastKept), d.commaAfter(lastKept)+1, "")
-	case lastKept == nil && strings.Trim(d.Content[collection.start+1:collection.Items[0].head], whitespace) == "":
+	case lastKept == nil && strings.Trim(opening, whitespace) == "" && strings.ContainsAny(opening, "\r\n"):
 		// Close up the brackets again, unless a comment stands between them.
 		closing := d.newline() + d.indentAt(collection)
 		rest := strings.TrimPrefix(d.Content[last.end:collection.end-1], ",")
@@ -167,10 +167,10 @@ func (d *Document) withSpace(start, end int) (int, int) {
 	joined := strings.TrimSuffix(strings.TrimSuffix(before, "\n"), "\r")
 	lastMark := len(strings.TrimRight(joined, whitespace)) - 1
 	inLineComment := d.bare[lastMark] == ' ' && !strings.HasSuffix(d.Content[:lastMark+1], "*/")
-	switch {
-	case joined != before && (after[0] == '\r' || after[0] == '\n' || !inLineComment && (after[0] == '}' || after[0] == ']')):
+	switch endsLine, closes := after[0] == '\r' || after[0] == '\n', after[0] == '}' || after[0] == ']'; {
+	case joined != before && (endsLine || closes && !inLineComment):
 		return len(joined), end
-	case after[0] == '}' || after[0] == ']':
+	case endsLine || closes:
 		return start, end
 	}
 	return start, len(d.Content) - len(after)

@@ -5,6 +5,8 @@ package tree
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 )
 
@@ -136,6 +138,15 @@ func NewStrings(key string, texts []string) *Node {
 		list.Items = append(list.Items, NewString("", text))
 	}
 	return list
+}
+
+// NewPairs makes a Map of strings, sorted by key.
+func NewPairs(key string, pairs map[string]string) *Node {
+	n := NewMap(key)
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		n.Items = append(n.Items, NewString(name, pairs[name]))
+	}
+	return n
 }
 
 // Error is a fault in a document's text.

@@ -62,14 +62,21 @@ func (d *Document) InsertAfter(collection, after *Node, items ...*Node) error {
 	return nil
 }
 
+// replaceWord changes a plain scalar where it stands, and reports whether it could.
+func (d *Document) replaceWord(old, item *Node) bool {
+	line := []rune(d.LineText(old.Line))
+	before := string(line[:min(old.start, len(line))])
+	at := min(d.lineStart(old.Line)+len(before), len(d.Content))
+	if !old.IsScalar() || !item.IsScalar() || old.Key != item.Key || !strings.HasPrefix(d.Content[at:], old.Text) {
+		return false
+	}
+	d.splice(at, at+len(old.Text), yamlValue(item))
+	return true
+}
+
 func (d *Document) replaceYAML(collection, old, item *Node) {
 	first, last, column := d.linesOf(collection, old)
 	line := d.LineText(first)
-	if at := old.start; first == last && old.IsScalar() && item.IsScalar() && old.Key == item.Key &&
-		at < len(line) && strings.HasPrefix(line[at:], old.Text) {
-		d.splice(d.lineStart(first)+at, d.lineStart(first)+at+len(old.Text), yamlValue(item))
-		return
-	}
 	lead := line[:min(column, len(line))] // holds the dash, if this is the first key of a list's item
 	text := appendYAML(nil, &Node{Kind: collection.Kind, Items: []*Node{item}}, lead, strings.Repeat(" ", column))
 	d.ReplaceLines(first, last, string(text))
