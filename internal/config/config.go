@@ -191,6 +191,7 @@ func (r *reader) read(text tree.Text) (err error) {
 	syntax := tree.JSON
 	switch extension := strings.ToLower(filepath.Ext(r.path)); {
 	case r.importing != nil:
+		text.Content = unfenced(text.Content)
 		syntax = tree.Detect(r.path, text.Content)
 	case extension == ".yml" || extension == ".yaml":
 		syntax = tree.YAML
@@ -217,6 +218,18 @@ func (r *reader) read(text tree.Text) (err error) {
 	}
 	r.settleNames()
 	return nil
+}
+
+// unfenced drops the Markdown fence that comes along with a pasted snippet, and
+// keeps its lines where they are.
+func unfenced(content string) string {
+	const fence, space = "```", " \t\r\n"
+	before, rest, _ := strings.Cut(content, fence)
+	body, closed := strings.CutSuffix(strings.TrimRight(rest, space), fence)
+	if at := strings.IndexAny(body, "\r\n"); closed && at >= 0 && strings.Trim(before, space) == "" {
+		return before + body[at:]
+	}
+	return content
 }
 
 // locate adds the file's name to an error about its text.

@@ -118,6 +118,11 @@ func (e *entryReader) readTarget() {
 	}
 	d.URL = strings.TrimSpace(e.text(address))
 	d.Headers = e.pairs(e.either("headers", "httpheaders"), strings.ToLower)
+	for _, value := range d.Headers {
+		if strings.ContainsRune(value, '\u00a0') {
+			e.note("a header holds a no-break space, as text copied from a page does; retype it if the server refuses it")
+		}
+	}
 	if token := e.text(e.either("authtoken", "authorizationtoken")); token != "" {
 		e.addHeader("Authorization", "Bearer "+token)
 	}

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"dsh-mcp/internal/config/tree"
 	"dsh-mcp/internal/connector"
@@ -55,14 +58,21 @@ func (r *reader) refuseName(e *Entry, problem string) {
 // deriveName keeps what it can of a name. Where that loses letters or meets
 // another name it adds a hash, so the same file always gives the same names.
 func deriveName(original string, limit int, taken map[string]bool) string {
+	original = norm.NFKD.String(original)
+	plain := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) { // an accent
+			return -1
+		}
+		return r
+	}, original)
 	clean := func(text string) string {
 		return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '-' || !strings.ContainsRune(connector.NameChars, r) }), "-")
 	}
-	name := clean(original)
+	name := clean(plain)
 	if len(name) > limit { // a registry's reverse-DNS name says most at its end
-		name = clean(original[strings.LastIndexByte(original, '/')+1:])
+		name = clean(plain[strings.LastIndexByte(plain, '/')+1:])
 	}
-	ascii := !strings.ContainsFunc(original, func(r rune) bool { return r > '~' })
+	ascii := !strings.ContainsFunc(plain, func(r rune) bool { return r > '~' })
 	if normal := connector.NormalizedName(name); normal != "" && ascii && len(name) <= limit && !taken[normal] && !reservedKey(name) {
 		return name
 	}

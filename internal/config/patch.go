@@ -116,6 +116,9 @@ func (e *entryReader) rowFields(row *tree.Node) []*tree.Node {
 		e.fault(row.Get("name"), "name", "must be "+clientPlugin+" in a row that defines a server")
 	}
 	config := own.take("config")
+	if config.Get("serverName").String() == "" && !strings.HasPrefix(row.Get("id").String(), rowIDPrefix) {
+		e.fault(config, "serverName", "is missing; name the server in its config")
+	}
 	if config != nil && !config.Is(tree.Map) {
 		e.mistyped(config, "config", "must hold the server's fields")
 	}

@@ -119,6 +119,8 @@ func TestImports(t *testing.T) {
 		{"one entry", `{"name": "a", "command": "x"}`, "a x", ""},
 		{"a list", `[{"name": "a", "command": "x"}]`, "a x", ""},
 		{"a piece of a README", `"a": {"command": "x"}`, "a x", ""},
+		{"a fenced snippet", "\n```json\n" + servers(`"a": {"command": "x"}`) + "\n```\n", "a x", ""},
+		{"accents", servers(`"caf\u00e9": {"command": "x"}, "the\u0301": {"command": "y"}`), "cafe x; the y", "renamed from"},
 		{"settings with a command", `{"statusLine": {"type": "command", "command": "x"}}`, "", ""},
 		{"a misspelt holder", `{"mcpServer": {"a": {"command": "x"}}}`, "", `rename it to "mcpServers"`},
 		{"derived names", servers(`"My Server": {"command": "x"}, "a.b": {"command": "x"}, "a-b": {"command": "y"}`), "My-Server x; a-b-" + connector.Digest("name", "a.b")[:6] + " x; a-b y", "renamed from"},
@@ -172,6 +174,9 @@ func TestRefusalsNameThePlaceAndQuoteNoValue(t *testing.T) {
 		{"f", "a: 1\nb: *CANARY\n", "line 2: invalid YAML", false},
 		{"f", "a: 1\n---\nb: 2\n", "second YAML document", false},
 		{"f", "a: 1\na: CANARY\n", `line 2: duplicate key "a"`, false},
+		{"f", "mcpServers:\n\u00a0\u00a0a: CANARY\n", "line 2: invalid YAML: a no-break", false},
+		{"f", "mcpServers:\n\ta: CANARY\n", "line 2: invalid YAML: the line is indented with a tab", false},
+		{"f", "a = 1\nb\u00a0= 'CANARY'\n", "line 2: invalid TOML: a no-break", false},
 		{"f", "a = 1\nb = CANARY\n", "line 2: invalid TOML", false},
 		{"f", "[a]\n[b]\n[a]\n", `line 3: duplicate key "a"`, false},
 		{"f", "a = {}\n[a.b]\n", `line 2: duplicate key "a"`, false},
@@ -240,9 +245,6 @@ func TestEveryWayOfSaving(t *testing.T) {
 		"# note\n\n[mcp_servers.a]\ncommand = '天气'\n",
 	} {
 		for how, data := range savedAs(text) {
-			if how == "CR" && strings.Contains(text, "[mcp") {
-				continue // TOML forbids it
-			}
 			if file, err := importAll("stdin", data); err != nil || describe(file.Entries) != "a 天气" {
 				t.Errorf("%s of %q: %v", how, text, err)
 			}

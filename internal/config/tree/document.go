@@ -70,7 +70,7 @@ var tomlStart = sync.OnceValue(func() *regexp.Regexp {
 func Detect(name, content string) Syntax {
 	named := map[string]Syntax{".yml": YAML, ".yaml": YAML, ".toml": TOML}[strings.ToLower(filepath.Ext(name))]
 	commented := false
-	for line := range strings.Lines(content) {
+	for line := range strings.FieldsFuncSeq(content, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		switch line = strings.TrimSpace(line); {
 		case line == "":
 		case line[0] == '#':
@@ -120,6 +120,25 @@ func Parse(text Text, syntax Syntax, limit int) (*Document, error) {
 	default:
 		return d, d.parseJSON()
 	}
+}
+
+// lookalikes are pasted or typed for a space or a punctuation mark.
+const lookalikes = "\u00a0\u3000\u200b：，＝“”"
+
+const lookalikeProblem = "a no-break or full-width space, or a full-width colon, comma or quote, stands for the ASCII one; retype it"
+
+// blame names a cause that is hard to see on a line or the ones beside it,
+// where parsers often stop, and otherwise gives the usual problem.
+func (d *Document) blame(line int, usual string) error {
+	for _, near := range []int{line, line - 1, line + 1} {
+		text, _, _ := strings.Cut(d.LineText(max(near, 1)), "#")
+		if strings.ContainsAny(text, lookalikes) {
+			return &Error{max(near, 1), "invalid " + string(d.Syntax) + ": " + lookalikeProblem}
+		} else if d.Syntax == YAML && strings.Contains(indentOf(text), "\t") {
+			return &Error{max(near, 1), "invalid YAML: the line is indented with a tab; use spaces"}
+		}
+	}
+	return &Error{line, "invalid " + string(d.Syntax) + ": " + usual}
 }
 
 func lineAt(content string, offset int) int {

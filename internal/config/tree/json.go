@@ -175,7 +175,9 @@ func (p *jsonParser) explain(err error) error {
 	case r == '\r' || r == '\n' || r == '\t':
 		problem = `a string holds a raw line break or tab; close its quote, or write \n or \t`
 	case r >= utf8.RuneSelf:
-		problem = "a character outside ASCII, such as a full-width comma or a no-break space, stands outside quotes; retype it"
+		problem = lookalikeProblem
+	case strings.ContainsRune(letters+".", r):
+		problem = "a word stands outside quotes; only true, false, null and plain numbers may"
 	case r == '"' && strings.Contains(syntax.Err.Error(), "expecting ','"):
 		problem = "a comma is missing before this"
 	}

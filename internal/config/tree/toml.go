@@ -29,7 +29,7 @@ type tomlBuilder struct {
 
 func (d *Document) parseTOML() error {
 	b := tomlBuilder{lines: lineCounter{content: d.Content}, members: map[memberOf]*Node{}, headed: map[*Node]bool{}}
-	b.parser.Reset([]byte(d.Content))
+	b.parser.Reset([]byte(strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(d.Content))) // TOML has no lone CR
 	d.Root = &Node{Kind: Map, Line: 1}
 	table := []*Node{d.Root}
 	for b.parser.NextExpression() {
@@ -58,7 +58,7 @@ func (d *Document) parseTOML() error {
 	case strings.Contains(fault.Message, "escape"), strings.Contains(fault.Message, "unicode"):
 		return &Error{line, "invalid TOML: a backslash starts no valid escape; put a path in 'single quotes'"}
 	}
-	return &Error{line, "invalid TOML: check the quotes, commas and brackets here"}
+	return d.blame(line, "check the quotes, commas and brackets here")
 }
 
 // walk follows a dotted key, making tables on the way, and returns the path to

@@ -18,7 +18,7 @@ func (d *Document) parseYAML(limit int) error {
 		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return explainYAML(err, d.Content)
+			return d.explainYAML(err)
 		}
 		root, _, err := c.convert(parsed.Content[0], 1)
 		switch {
@@ -35,7 +35,7 @@ func (d *Document) parseYAML(limit int) error {
 
 // explainYAML gives the parser's error a line and a fix. Only its message about
 // an unknown anchor quotes the text.
-func explainYAML(err error, content string) error {
+func (d *Document) explainYAML(err error) error {
 	line, problem := 1, strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, ok := strings.CutPrefix(problem, "line "); ok {
 		number, text, _ := strings.Cut(rest, ": ")
@@ -46,10 +46,10 @@ func explainYAML(err error, content string) error {
 	case strings.HasPrefix(problem, "exceeded max depth"):
 		return errTooDeep(line)
 	case strings.HasPrefix(problem, "unknown anchor '"):
-		at := strings.Index(content, "*"+strings.Split(problem, "'")[1])
-		return &Error{lineAt(content, at), "invalid YAML: a value that starts with * names no anchor; put it in quotes"}
+		at := strings.Index(d.Content, "*"+strings.Split(problem, "'")[1])
+		return &Error{lineAt(d.Content, at), "invalid YAML: a value that starts with * names no anchor; put it in quotes"}
 	}
-	return &Error{line, "invalid YAML: " + problem + "; from here on, indent with spaces and quote values that hold any of : # @ * { ["}
+	return d.blame(line, problem+"; check the indentation from here on, and quote values that hold any of : # @ * { [")
 }
 
 // extent is how much room something takes with its aliases written out.
@@ -134,6 +134,8 @@ func (c *yamlConverter) mapping(n *Node, y *yaml.Node, depth int) (height int, e
 			return 0, err
 		} else if !key.IsScalar() && key.Kind != Null {
 			return 0, &Error{key.Line, "a key is not plain text; put it, or a value that starts with {, in quotes"}
+		} else if strings.TrimLeft(key.Text, lookalikes) != key.Text { // it would pass for indentation
+			return 0, &Error{key.Line, "invalid YAML: " + lookalikeProblem}
 		}
 		value, below, err := c.convert(y.Content[i+1], depth+1)
 		if err != nil {
