@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/store/registry"
 	"dsh-mcp/internal/wire"
 )
 
@@ -172,6 +173,10 @@ func CheckHop(from, to *url.URL, rule func(string) error) error {
 }
 
 func isLocal(u *url.URL) bool {
+	u, err := url.Parse(registry.DialURL(u.String())) // 127.1 is this machine too
+	if err != nil {
+		return true
+	}
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.Unmap().IsLoopback() || ip.Unmap().IsUnspecified()

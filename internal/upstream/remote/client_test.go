@@ -85,6 +85,7 @@ func TestServerElsewhereCannotNameThisMachine(t *testing.T) {
 	from := &url.URL{Scheme: "https", Host: "mcp.example"}
 	for host, allowed := range map[string]bool{
 		"login.example": true, "127.0.0.2:1": false, "LOCALHOST.": false, "a.localhost": false, "[::1]": false, "[::ffff:127.0.0.1]": false, "0.0.0.0": false,
+		"127.1": false, "0x7f000001:80": false,
 	} {
 		if err := remote.CheckHop(from, &url.URL{Scheme: "http", Host: host}, allowAll); (err == nil) != allowed {
 			t.Errorf("%s: got %v", host, err)

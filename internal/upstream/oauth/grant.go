@@ -1,0 +1,65 @@
+// Package oauth signs a person in to a remote server, and keeps the tokens fresh
+// afterwards. The official SDK runs the authorization flow; this package supplies
+// the browser's callback, the storage and the rules for which addresses to trust.
+package oauth
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/oauth2"
+
+	"dsh-mcp/internal/connector"
+)
+
+// renewEarly is how long before its expiry a token is replaced.
+const renewEarly = 30 * time.Second
+
+// grant is all that a sign-in leaves in the secret store.
+type grant struct {
+	Binding  string `json:"binding"`
+	Resource string `json:"resource"`
+
+	TokenURL     string           `json:"tokenUrl"`
+	ClientID     string           `json:"clientId"`
+	ClientSecret string           `json:"clientSecret,omitempty"` // of a dynamic registration; any other stays in the definition
+	AuthStyle    oauth2.AuthStyle `json:"authStyle"`
+
+	Scopes []string `json:"scopes,omitempty"`
+	Wanted []string `json:"wanted,omitempty"` // what the server last said was missing
+
+	AccessToken  string    `json:"accessToken,omitempty"`
+	RefreshToken string    `json:"refreshToken,omitempty"`
+	RenewAt      time.Time `json:"renewAt,omitzero"`
+}
+
+// bindingOf ties a grant to one address and client. A record outlives edits to
+// its definition, and an edit must not carry the tokens to another server.
+func bindingOf(l *connector.Launch) string {
+	return connector.Digest(l.Definition.URL, l.Definition.OAuth.ClientID)
+}
+
+// readGrant returns the zero grant unless stored has this binding.
+func readGrant(stored []byte, binding string) grant {
+	var g grant
+	if json.Unmarshal(stored, &g) != nil || g.Binding != binding {
+		return grant{}
+	}
+	return g
+}
+
+func (g *grant) encode() ([]byte, error) { return json.Marshal(g) }
+
+func (g *grant) take(token *oauth2.Token) {
+	g.AccessToken, g.RenewAt = token.AccessToken, time.Time{}
+	if token.RefreshToken != "" {
+		g.RefreshToken = token.RefreshToken
+	}
+	if !token.Expiry.IsZero() {
+		g.RenewAt = token.Expiry.Add(-min(renewEarly, time.Until(token.Expiry)/2))
+	}
+}
+
+func (g *grant) due() bool {
+	return g.RefreshToken != "" && !g.RenewAt.IsZero() && time.Now().After(g.RenewAt)
+}
