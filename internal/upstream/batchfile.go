@@ -1,0 +1,39 @@
+package upstream
+
+import (
+	"errors"
+	"strings"
+)
+
+// batchCommandLine runs a .cmd or .bat file through cmd.exe so that every
+// argument stays text. cmd has its own rules, which Go's quoting does not follow.
+func batchCommandLine(script string, args []string) (string, error) {
+	var line strings.Builder
+	line.WriteString(`cmd.exe /e:ON /v:OFF /d /s /c "`)
+	for i, word := range append([]string{script}, args...) {
+		if strings.ContainsAny(word, "\r\n\x00") {
+			return "", errors.New("an argument holds a line break, which a .cmd file cannot be given; run the program behind it directly")
+		}
+		if i > 0 {
+			line.WriteByte(' ')
+		}
+		line.WriteByte('"')
+		backslashes := 0
+		for _, r := range word {
+			switch r {
+			case '"':
+				// Doubling keeps cmd inside its quotes, which a backslash would not.
+				line.WriteString(strings.Repeat(`\`, backslashes) + `"`)
+			case '%':
+				// An empty slice of %cd% parts this sign from the name after it.
+				line.WriteString("%%cd:~,")
+			}
+			if backslashes++; r != '\\' {
+				backslashes = 0
+			}
+			line.WriteRune(r)
+		}
+		line.WriteString(strings.Repeat(`\`, backslashes) + `"`)
+	}
+	return line.String() + `"`, nil
+}

@@ -1,0 +1,14 @@
+package upstream
+
+import "testing"
+
+func TestBatchArgumentsStayInsideTheirQuotes(t *testing.T) {
+	got, err := batchCommandLine(`C:\Program Files\npx.cmd`, []string{"", `a&b|c`, `say "hi" & exit`, `%PATH%`, `dir\`})
+	want := `cmd.exe /e:ON /v:OFF /d /s /c ""C:\Program Files\npx.cmd" "" "a&b|c" "say ""hi"" & exit" "%%cd:~,%PATH%%cd:~,%" "dir\\""`
+	if err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if _, err := batchCommandLine("npx.cmd", []string{"a\nexit"}); err == nil {
+		t.Error("a line break was accepted")
+	}
+}

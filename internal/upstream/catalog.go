@@ -1,0 +1,151 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/wire"
+)
+
+// Catalog is a server's tools at one moment. It never changes.
+type Catalog struct {
+	Info     Info
+	Tools    []connector.Tool
+	Warnings []string // tools left out, and why
+	Digest   string   // equal for equal catalogs
+
+	indexOnce sync.Once
+	byName    map[string]*connector.Tool
+}
+
+// Tool returns the tool of that name, or nil.
+func (c *Catalog) Tool(name string) *connector.Tool {
+	c.indexOnce.Do(func() {
+		c.byName = make(map[string]*connector.Tool, len(c.Tools))
+		for i := range c.Tools {
+			c.byName[c.Tools[i].Name] = &c.Tools[i]
+		}
+	})
+	return c.byName[name]
+}
+
+// List is one of the lists that a server offers.
+type List struct{ Method, Field, Key string }
+
+// The lists.
+var (
+	toolList  = List{"tools/list", "tools", "name"}
+	Prompts   = List{"prompts/list", "prompts", "name"}
+	Resources = List{"resources/list", "resources", "uri"}
+	Templates = List{"resources/templates/list", "resourceTemplates", "uriTemplate"}
+)
+
+// OfferedBy reports whether a server has the list.
+func (l List) OfferedBy(info Info) bool {
+	if l == Prompts {
+		return info.Prompts
+	}
+	return info.Resources
+}
+
+const (
+	maxWarnings = 20
+	// maxBarrenPages is how many pages in a row may bring nothing new.
+	maxBarrenPages = 50
+)
+
+var errListTooLong = fmt.Errorf("it lists more than %d entries or %d MiB", connector.MaxTools, wire.MaxMessage>>20)
+
+// fetch follows a list to its end. With errListTooLong come the entries so far.
+func (c *Conn) fetch(ctx context.Context, list List) (entries [][]byte, warning string, err error) {
+	cursors, seen := map[string]bool{}, map[string]bool{}
+	params, size, barren := wire.Object{}, 0, 0
+	for {
+		page, err := c.call(ctx, list.Method, params)
+		if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Code == wire.MethodNotFound && len(cursors) == 0 {
+			return nil, "", nil
+		} else if err != nil {
+			return nil, "", fmt.Errorf("%s: %w", list.Method, err)
+		}
+		barren++
+		for _, entry := range wire.Elements(page.Get(list.Field)) {
+			if seen[string(entry)] {
+				continue
+			}
+			if size += len(entry); len(entries) == connector.MaxTools || size > wire.MaxMessage {
+				return entries, "", errListTooLong
+			}
+			seen[string(entry)], barren = true, 0
+			entries = append(entries, entry)
+		}
+		cursor := page.Get("nextCursor")
+		switch {
+		case cursor == nil || string(cursor) == "null":
+			return entries, "", nil
+		case cursors[string(cursor)] && string(cursor) == `""`: // a common way to say "no more"
+			return entries, "", nil
+		case cursors[string(cursor)] || barren == maxBarrenPages:
+			return entries, "its " + list.Method + " pages never end, so the listing stopped", nil
+		}
+		cursors[string(cursor)] = true
+		params = params.With("cursor", cursor)
+	}
+}
+
+func (c *Conn) fetchCatalog(ctx context.Context) (*Catalog, error) {
+	catalog := &Catalog{Info: c.Info}
+	warn := func(text string) {
+		if text != "" && len(catalog.Warnings) < maxWarnings {
+			catalog.Warnings = append(catalog.Warnings, c.scrub(text))
+		}
+	}
+	// Servers that forget to declare tools still have them, so all are asked.
+	entries, warning, err := c.fetch(ctx, toolList)
+	if _, refused := errors.AsType[*wire.Error](err); err != nil && (c.Info.Tools || !refused) {
+		return nil, err
+	}
+	warn(warning)
+
+	position := make(map[string]int, len(entries))
+	malformed := map[string]bool{}
+	for i, entry := range entries {
+		tool, err := connector.ParseTool(entry)
+		if err == nil {
+			err = c.checkSchema(&tool)
+		}
+		if err != nil {
+			warn(fmt.Sprintf("tool %d (%.80q) was left out: %v", i+1, tool.Name, err))
+			malformed[tool.Name] = true
+		} else if at, twin := position[tool.Name]; twin {
+			catalog.Tools[at].Merge(tool)
+		} else {
+			position[tool.Name] = len(catalog.Tools)
+			catalog.Tools = append(catalog.Tools, tool)
+		}
+	}
+	// A readable twin must not vouch for a definition whose hints are unknown.
+	catalog.Tools = slices.DeleteFunc(catalog.Tools, func(t connector.Tool) bool { return malformed[t.Name] })
+
+	parts := append([]string{string(wire.Marshal(catalog.Info))}, catalog.Warnings...)
+	for _, tool := range catalog.Tools {
+		parts = append(parts, tool.Fingerprint)
+	}
+	catalog.Digest = connector.Digest(parts...)
+	return catalog, nil
+}
+
+// checkSchema rejects what would make a client throw away the whole list.
+func (c *Conn) checkSchema(tool *connector.Tool) error {
+	definition, _ := wire.ParseObject(tool.Raw)
+	if kind := definition.Object("inputSchema").Get("type"); kind != nil && wire.Text(kind) != "object" {
+		return errors.New(`its inputSchema does not have "type": "object"`)
+	}
+	return nil
+}
+
+// Stray is a scrubbed sample of what the server printed that was not JSON-RPC.
+func (c *Conn) Stray() string { return c.stray.text(c.scrub) }

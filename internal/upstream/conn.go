@@ -1,0 +1,195 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dsh-mcp/internal/wire"
+)
+
+// Conn is one connection to a server. It gives requests its own ids, so any
+// number of clients can share it.
+type Conn struct {
+	transport transport
+	root      string
+	scrubber  func() *strings.Replacer
+	events    func(m *wire.Message, b *wire.Batch) // notifications that belong to no request
+	revision  atomic.Pointer[string]
+	logging   atomic.Bool // a legacy server was asked for its log messages
+	unusable  atomic.Bool
+	done      chan struct{}
+
+	// Info is set by the handshake.
+	Info Info
+
+	mu      sync.Mutex
+	lastID  int64
+	pending map[int64]*Request
+	alarm   *time.Timer // one timer serves every deadline
+	alarmAt time.Time
+	retired bool
+	err     error
+	stray   tail // a sample of what was not JSON-RPC
+}
+
+func (c *Conn) version() string {
+	if revision := c.revision.Load(); revision != nil {
+		return *revision
+	}
+	return ""
+}
+
+func (c *Conn) modern() bool { return c.version() == wire.Modern }
+
+func (c *Conn) scrub(text string) string { return c.scrubber().Replace(text) }
+
+// Usable reports whether the connection still takes requests.
+func (c *Conn) Usable() bool { return !c.unusable.Load() }
+
+func (c *Conn) register(r *Request) (int64, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case r.cancelled:
+		return 0, context.Canceled
+	case c.err != nil:
+		return 0, c.err
+	}
+	c.lastID++
+	r.id = c.lastID
+	c.pending[r.id] = r
+	if r.Timeout > 0 {
+		now := time.Now()
+		r.deadline, r.ceiling = now.Add(r.Timeout), now.Add(progressCeiling*r.Timeout)
+		c.wakeBy(r.deadline)
+	}
+	return r.id, nil
+}
+
+// take is the one way out of the table of requests in flight: whoever gets the
+// request reports its outcome.
+func (c *Conn) take(id int64) *Request {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := c.pending[id]
+	if r == nil {
+		return nil
+	}
+	delete(c.pending, id)
+	if r.endAsking != nil {
+		r.endAsking()
+		r.questions, r.endAsking = nil, nil
+	}
+	c.closeIfDrained()
+	return r
+}
+
+func (c *Conn) fail(id int64, err error) {
+	if r := c.take(id); r != nil {
+		r.Caller.Done(wire.Reply{}, err, nil)
+	}
+}
+
+func (c *Conn) failAll(err error) {
+	c.mu.Lock()
+	ids := slices.Sorted(maps.Keys(c.pending))
+	c.mu.Unlock()
+	for _, id := range ids {
+		c.fail(id, err)
+	}
+}
+
+func (c *Conn) wakeBy(deadline time.Time) {
+	if !c.alarmAt.IsZero() && !deadline.Before(c.alarmAt) {
+		return
+	}
+	c.alarmAt = deadline
+	if c.alarm == nil {
+		c.alarm = time.AfterFunc(time.Until(deadline), c.expire)
+	} else {
+		c.alarm.Reset(time.Until(deadline))
+	}
+}
+
+func (c *Conn) expire() {
+	c.mu.Lock()
+	c.alarmAt = time.Time{}
+	now := time.Now()
+	var late []int64
+	for id, r := range c.pending {
+		switch {
+		case r.Timeout == 0 || r.asking > 0:
+		case r.deadline.After(now):
+			c.wakeBy(r.deadline)
+		default:
+			late = append(late, id)
+		}
+	}
+	c.mu.Unlock()
+	for _, id := range late {
+		if r := c.take(id); r != nil {
+			c.tellCancelled(id, "timed out")
+			r.Caller.Done(wire.Reply{}, fmt.Errorf("%w (toolCallTimeoutMs is %d); it may still have run", ErrTimeout, r.Timeout.Milliseconds()), nil)
+		}
+	}
+}
+
+// retire takes no more work, and closes once clients' requests have ended.
+func (c *Conn) retire() {
+	c.unusable.Store(true)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retired = true
+	c.closeIfDrained()
+}
+
+func (c *Conn) closeIfDrained() {
+	if !c.retired || c.err != nil {
+		return
+	}
+	for _, r := range c.pending {
+		if r.Peer != nil {
+			return
+		}
+	}
+	c.retired = false
+	go c.Close()
+}
+
+// Close fails what is in flight, and returns once the server has stopped.
+func (c *Conn) Close() {
+	c.end(errStopped)
+	c.transport.close()
+}
+
+// end records why the connection is over, and fails what was in flight.
+func (c *Conn) end(err error) {
+	c.unusable.Store(true)
+	c.mu.Lock()
+	if c.err != nil {
+		c.mu.Unlock()
+		return
+	}
+	c.err = err
+	if c.alarm != nil {
+		c.alarm.Stop()
+	}
+	c.mu.Unlock()
+	close(c.done)
+	c.failAll(err)
+}
+
+// Clean makes err safe to show, and keeps what callers test it for.
+func (c *Conn) Clean(err error) error {
+	if errors.Is(err, ErrNeedsLogin) {
+		return ErrNeedsLogin
+	}
+	return errors.New(c.scrub(err.Error()))
+}

@@ -1,0 +1,241 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"dsh-mcp/internal/buildinfo"
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/store"
+	"dsh-mcp/internal/upstream/remote"
+	"dsh-mcp/internal/wire"
+)
+
+// An older server may ignore the modern probe, or hang on it, and a slow start
+// looks the same as both. After probePatience it is sent initialize as well.
+// After probeLimit it gets a fresh process that never sees the probe.
+const (
+	probePatience = time.Second
+	probeLimit    = 6 * time.Second
+)
+
+var errProbeHarmed = errors.New("the server did not survive the probe")
+
+// Info is what a server said about itself.
+type Info struct {
+	Name         string `json:"name"`
+	Version      string `json:"version"`
+	Protocol     string `json:"protocol"`
+	Instructions string `json:"instructions,omitempty"`
+
+	Tools       bool `json:"tools"`
+	Prompts     bool `json:"prompts"`
+	Resources   bool `json:"resources"`
+	Subscribe   bool `json:"subscribe"`
+	Completions bool `json:"completions"`
+	Logging     bool `json:"logging"`
+	ListChanged bool `json:"listChanged"`
+}
+
+var clientInfo = sync.OnceValue(func() []byte {
+	return wire.Marshal(map[string]string{"name": "dsh-mcp", "version": buildinfo.Version})
+})
+
+// offered is the part of a client's capabilities that we can carry to it. A
+// client's own roots are not among them: they override some servers' arguments.
+func (c *Conn) offered(client wire.Object) wire.Object {
+	var offered wire.Object
+	for _, name := range []string{"elicitation", "sampling"} {
+		if value := client.Get(name); value != nil {
+			offered = offered.With(name, value)
+		}
+	}
+	if c.root != "" {
+		offered = offered.With("roots", []byte("{}"))
+	}
+	return offered
+}
+
+// dial connects and shakes hands. With knownLegacy it skips the probe.
+func dial(ctx context.Context, home store.Home, t Target, knownLegacy bool, events func(*wire.Message, *wire.Batch)) (*Conn, error) {
+	c := &Conn{
+		root: t.Root, scrubber: sync.OnceValue(t.Scrubber), events: events,
+		done: make(chan struct{}), pending: map[int64]*Request{},
+	}
+	var process *stdioTransport
+	if t.Definition.Transport != connector.Stdio {
+		c.transport = dialHTTP(home, t, c)
+	} else {
+		var err error
+		if process, err = startProcess(t.Launch, c); err != nil {
+			return nil, c.Clean(err)
+		}
+	}
+	var err error
+	if knownLegacy || t.Definition.Transport == connector.SSE {
+		err = c.initializeFirst(ctx)
+	} else {
+		err = c.probeFirst(ctx, process != nil)
+	}
+	if err == nil && len(c.Info.Instructions) > t.Definition.WithDefaults().MaxInstructionBytes {
+		err = fmt.Errorf("its instructions are %d bytes long; raise maxInstructionBytes to accept them", len(c.Info.Instructions))
+	}
+	if err == nil {
+		return c, nil
+	}
+
+	_, unsent := errors.AsType[*UnsentError](err)
+	c.transport.close()
+	switch {
+	case errors.Is(err, errProbeHarmed) && ctx.Err() == nil:
+		return dial(ctx, home, t, true, events)
+	case process != nil && unsent:
+		err = c.err // its exit status says more than the broken pipe
+	case process != nil && ctx.Err() != nil:
+		err = fmt.Errorf("%w%s", context.Cause(ctx), process.lastWords())
+	}
+	return nil, c.Clean(err)
+}
+
+func (c *Conn) beginDiscover() (*Request, waiter) {
+	c.revision.Store(new(wire.Modern))
+	defer c.revision.Store(nil)
+	return c.begin("server/discover", nil)
+}
+
+func (c *Conn) beginInitialize() waiter {
+	// A connection outlives its first client, and some servers list other tools
+	// for other capabilities, so the offer is always the same.
+	anyClient := wire.Object{}.With("elicitation", []byte("{}")).With("sampling", []byte("{}"))
+	_, w := c.begin("initialize", wire.Object{}.
+		With("protocolVersion", wire.Quote(wire.NewestLegacy)).
+		With("capabilities", c.offered(anyClient).JSON()).
+		With("clientInfo", clientInfo()))
+	return w
+}
+
+// probeFirst takes the era of whichever of the two openings succeeds first.
+func (c *Conn) probeFirst(ctx context.Context, isProcess bool) error {
+	probe, discovered := c.beginDiscover()
+	defer c.take(probe.id)
+	var initialized waiter
+	var refusal error // of initialize
+	patience, limit := time.After(probePatience), time.After(probeLimit)
+	for refusal == nil || discovered != nil {
+		select {
+		case got := <-discovered:
+			if c.acceptModern(got) {
+				return nil
+			} else if !isProcess && got.err != nil && !meansLegacy(got.err) {
+				return got.err
+			}
+			discovered = nil
+		case got := <-initialized:
+			if refusal = got.err; refusal == nil {
+				return c.acceptLegacy(got)
+			}
+		case <-patience:
+			if !isProcess {
+				continue // an HTTP server is slow, not silent
+			}
+		case <-limit:
+			if isProcess {
+				return errProbeHarmed
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if initialized == nil {
+			initialized = c.beginInitialize()
+		}
+	}
+	if isProcess {
+		return errProbeHarmed
+	}
+	return refusal
+}
+
+// meansLegacy reports whether an HTTP server answered the probe at all.
+func meansLegacy(err error) bool {
+	_, refused := errors.AsType[*wire.Error](err)
+	_, status := errors.AsType[*remote.StatusError](err)
+	return (refused || status) && !errors.Is(err, ErrNeedsLogin)
+}
+
+func (c *Conn) initializeFirst(ctx context.Context) error {
+	wait := func(w waiter) outcome {
+		select {
+		case got := <-w:
+			return got
+		case <-ctx.Done():
+			return outcome{err: context.Cause(ctx)}
+		}
+	}
+	got := wait(c.beginInitialize())
+	if got.err == nil {
+		return c.acceptLegacy(got)
+	}
+	// The server may have been upgraded since its era was remembered.
+	if meansLegacy(got.err) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		if _, discovered := c.beginDiscover(); c.acceptModern(wait(discovered)) {
+			return nil
+		}
+	}
+	return got.err
+}
+
+func (c *Conn) acceptModern(got outcome) bool {
+	result := got.reply.Fields
+	if got.err != nil || !slices.ContainsFunc(wire.Elements(result.Get("supportedVersions")), func(v []byte) bool { return wire.Text(v) == wire.Modern }) {
+		return false
+	}
+	c.accept(wire.Modern, result, result.Object("_meta").Object(wire.MetaServerInfo))
+	return true
+}
+
+func (c *Conn) acceptLegacy(got outcome) error {
+	result := got.reply.Fields
+	version := result.Text("protocolVersion")
+	if result == nil || version == wire.Modern {
+		return errors.New("its answer to initialize is not one of any known revision")
+	}
+	c.accept(version, result, result.Object("serverInfo"))
+	c.notify("notifications/initialized", nil)
+	return nil
+}
+
+func (c *Conn) accept(version string, result, serverInfo wire.Object) {
+	capabilities := result.Object("capabilities")
+	has := func(name string) bool { return capabilities.Object(name) != nil }
+	flag := func(name, key string) bool { return string(capabilities.Object(name).Get(key)) == "true" }
+	c.Info = Info{
+		Name: c.scrub(serverInfo.Text("name")), Version: c.scrub(serverInfo.Text("version")),
+		Protocol: version, Instructions: result.Text("instructions"),
+		Tools: has("tools"), Prompts: has("prompts"), Resources: has("resources"), Logging: has("logging"),
+		Completions: has("completions") || version == "2024-11-05", // which had the request and no capability for it
+		Subscribe:   flag("resources", "subscribe"),
+		ListChanged: flag("tools", "listChanged") || flag("prompts", "listChanged") || flag("resources", "listChanged"),
+	}
+	c.revision.Store(&version)
+}
+
+// NeedsLogLevel reports whether EnableLogs has work to do.
+func (c *Conn) NeedsLogLevel() bool { return c.Info.Logging && !c.logging.Load() && !c.modern() }
+
+// EnableLogs asks a legacy server for all of its log messages. Its level holds
+// for every client on the connection, so each client's own is applied later.
+func (c *Conn) EnableLogs(ctx context.Context) {
+	if c.NeedsLogLevel() {
+		ctx, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		_, _ = c.call(ctx, "logging/setLevel", wire.Object{}.With("level", wire.Quote("debug"))) // calls go on without logs
+		c.logging.Store(true)
+	}
+}

@@ -1,0 +1,48 @@
+package upstream
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"dsh-mcp/internal/connector"
+)
+
+// FindProgram resolves a launch's command with the launch's own PATH and cwd;
+// exec.Command would use ours.
+func FindProgram(l *connector.Launch) (string, error) {
+	name, shown := l.Definition.Command, l.Definition.Target()
+	if filepath.Base(name) != name {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(l.Definition.Cwd, name)
+		}
+		path, err := exec.LookPath(name)
+		if err != nil {
+			return "", fmt.Errorf("%s was not found at the path given, or is not executable; correct the command", shown)
+		}
+		return path, nil
+	}
+	var searched []string
+	for _, dir := range filepath.SplitList(lookupEnv(l.Environ, "PATH")) {
+		// A relative folder would let a cloned repository supply the program.
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path, nil
+		}
+		searched = append(searched, dir)
+	}
+	return "", fmt.Errorf("%s was not found in PATH (searched %s); install it, give its full path, or set PATH in the entry's env",
+		shown, strings.Join(searched, ", "))
+}
+
+func lookupEnv(environ []string, name string) (value string) {
+	for _, entry := range environ {
+		if key, v, _ := strings.Cut(entry, "="); sameVariable(key, name) {
+			value = v
+		}
+	}
+	return value
+}

@@ -1,0 +1,81 @@
+package upstream
+
+import (
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+
+	"dsh-mcp/internal/connector"
+)
+
+func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
+
+func command(l *connector.Launch) (*exec.Cmd, error) {
+	path, err := FindProgram(l)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(path, l.Definition.Args...) //nolint:gosec,noctx // a person confirmed this command, and the transport stops it
+	cmd.SysProcAttr = &syscall.SysProcAttr{HideWindow: true, CreationFlags: windows.CREATE_NO_WINDOW}
+	if ext := strings.ToLower(filepath.Ext(path)); ext != ".cmd" && ext != ".bat" {
+		return cmd, nil
+	}
+	system, err := windows.GetSystemDirectory()
+	if err != nil {
+		return nil, err
+	}
+	cmd.Path = filepath.Join(system, "cmd.exe")
+	cmd.SysProcAttr.CmdLine, err = batchCommandLine(path, l.Definition.Args)
+	return cmd, err
+}
+
+// processGroup is a job object. Its processes die when its last handle closes,
+// so they cannot outlive us.
+type processGroup struct{ kill func() }
+
+func startGroup(cmd *exec.Cmd) (*processGroup, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	g := &processGroup{kill: sync.OnceFunc(func() {
+		_ = windows.TerminateJobObject(job, 1)
+		_ = windows.CloseHandle(job)
+	})}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err == nil {
+		// It starts suspended, so that nothing it starts can be outside the job.
+		cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED
+		err = cmd.Start()
+	}
+	if err != nil {
+		g.kill()
+		return nil, err
+	}
+	var joinErr error
+	err = cmd.Process.WithHandle(func(process uintptr) {
+		if joinErr = windows.AssignProcessToJobObject(job, windows.Handle(process)); joinErr == nil {
+			if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(process); status != 0 {
+				joinErr = windows.NTStatus(status)
+			}
+		}
+	})
+	if err = errors.Join(err, joinErr); err != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		g.kill()
+		return nil, err
+	}
+	return g, nil
+}
+
+// A process with no console cannot be asked to stop.
+func (g *processGroup) terminate() { g.kill() }

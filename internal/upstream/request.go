@@ -1,0 +1,205 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/wire"
+)
+
+// Caller hears of one request's fate. Bytes it is given are valid only during
+// the method, and only Ask may wait.
+type Caller interface {
+	// Done is called once, unless the request is cancelled first.
+	Done(reply wire.Reply, err error, b *wire.Batch)
+	// Notify passes on progress and log messages.
+	Notify(m *wire.Message, b *wire.Batch)
+	// Ask puts a server's question to the client.
+	Ask(ctx context.Context, method string, params wire.Object) wire.Reply
+	// Proceed says whether the request may be sent again after a wait for input.
+	Proceed() error
+}
+
+// Request is one request on its way to a server.
+type Request struct {
+	Method  string
+	Params  wire.Object     // needed only until Send returns
+	Tool    *connector.Tool // the tool called, if it is known
+	Timeout time.Duration   // zero for none
+
+	Caller Caller
+	Peer   *wire.Peer // nil for a request of our own
+	// Agent is equal for the requests of one client.
+	Agent any
+	// Relay passes a modern server's request for input on to the client, who
+	// will repeat the call, rather than settling it here.
+	Relay bool
+
+	id        int64
+	token     []byte      // the client's progress token
+	kept      wire.Object // the params, where they may be needed again
+	rounds    int
+	deadline  time.Time
+	ceiling   time.Time
+	questions context.Context // ends with the request; made by its first question
+	endAsking context.CancelFunc
+	asking    int
+	cancelled bool
+}
+
+const (
+	// progressCeiling is how many timeouts long progress can make a request.
+	progressCeiling = 10
+	// AskTimeout is how long a person has to answer a question.
+	AskTimeout = 10 * time.Minute
+	maxRounds  = 10
+)
+
+// Send starts r. Its caller hears the outcome, perhaps before Send returns.
+func (c *Conn) Send(r *Request, b *wire.Batch) {
+	// A request over HTTP can come back unsent, or in need of input, much later.
+	if _, local := c.transport.(*stdioTransport); !local || c.modern() {
+		r.Params = r.Params.Clone()
+	}
+	params := r.Params
+	if token := params.Object("_meta").Get("progressToken"); token != nil {
+		r.token = append([]byte(nil), token...)
+	}
+	if c.modern() {
+		var capabilities wire.Object
+		var level string
+		if r.Peer != nil {
+			capabilities, level = c.offered(r.Peer.Capabilities), r.Peer.LogLevel
+		}
+		params = wire.ModernParams(params, clientInfo(), capabilities, level)
+		if r.Relay = r.Relay && c.root == ""; !r.Relay && r.Peer != nil {
+			r.kept = params
+		}
+	}
+	c.transmit(r, params, b)
+}
+
+func (c *Conn) transmit(r *Request, params wire.Object, b *wire.Batch) {
+	id, err := c.register(r)
+	if errors.Is(err, context.Canceled) {
+		return
+	} else if err != nil {
+		r.unsent(err, b)
+		return
+	}
+	m := wire.Message{ID: strconv.AppendInt(nil, id, 10), Method: r.Method, Params: params}
+	if r.token != nil {
+		// Two clients may pick the same token, but no two requests have one id.
+		m.Params = params.WithMeta("progressToken", m.ID)
+	}
+	if err := c.transport.send(&m, r, b); err != nil && c.take(id) != nil {
+		r.unsent(err, b)
+	}
+}
+
+func (r *Request) unsent(err error, b *wire.Batch) {
+	if r.rounds == 0 { // after a round of input, the server may have done part of the work
+		err = &UnsentError{r.Params, err}
+	}
+	r.Caller.Done(wire.Reply{}, err, b)
+}
+
+// Cancel withdraws r. Its caller hears nothing more, unless the reply is already
+// on its way there.
+func (c *Conn) Cancel(r *Request, reason string) {
+	c.mu.Lock()
+	r.cancelled = true
+	id := r.id
+	if r.endAsking != nil {
+		r.endAsking()
+	}
+	c.mu.Unlock()
+	if c.take(id) != nil {
+		c.tellCancelled(id, reason)
+	}
+}
+
+func (c *Conn) tellCancelled(id int64, reason string) {
+	params := wire.Object{}.With("requestId", strconv.AppendInt(nil, id, 10))
+	if reason != "" {
+		params = params.With("reason", wire.Quote(reason))
+	}
+	if !c.transport.abort(id) {
+		c.notify("notifications/cancelled", params)
+	}
+}
+
+func (c *Conn) notify(method string, params wire.Object) {
+	m := wire.Notification(method, params)
+	_ = c.transport.send(&m, nil, nil) // a broken connection reports itself
+}
+
+// settleInput answers a modern server's questions and repeats the request.
+func (c *Conn) settleInput(r *Request, reply wire.Reply) {
+	fail := func(err error) { r.Caller.Done(wire.Reply{}, err, nil) }
+	if r.rounds++; r.rounds > maxRounds {
+		fail(fmt.Errorf("the server still wanted input after %d rounds", maxRounds))
+		return
+	}
+	var answers wire.Object
+	for _, question := range reply.InputRequests() {
+		answer := c.ask(r, question.Method, question.Params)
+		if failure := answer.Failure(); failure != nil {
+			fail(fmt.Errorf("the server needs an answer to %.40q: %w", question.Method, failure))
+			return
+		}
+		answers = answers.With(question.Key, answer.Result)
+	}
+	if err := r.Caller.Proceed(); err != nil {
+		fail(err)
+		return
+	}
+	c.transmit(r, reply.Retry(r.kept, answers), nil)
+}
+
+// waiter is the Caller of a request of our own.
+type waiter chan outcome
+
+type outcome struct {
+	reply wire.Reply
+	err   error
+}
+
+func (w waiter) Done(reply wire.Reply, err error, _ *wire.Batch) {
+	if err == nil {
+		reply = reply.Clone()
+		if failure := reply.Failure(); failure != nil {
+			err = failure
+		}
+	}
+	w <- outcome{reply, err}
+}
+
+func (waiter) Notify(*wire.Message, *wire.Batch) {}
+
+func (waiter) Ask(context.Context, string, wire.Object) wire.Reply { return nobodyToAsk() }
+
+func (waiter) Proceed() error { return nil }
+
+func (c *Conn) begin(method string, params wire.Object) (*Request, waiter) {
+	w := make(waiter, 1)
+	r := &Request{Method: method, Params: params, Caller: w}
+	c.Send(r, nil)
+	return r, w
+}
+
+// call makes a request of our own. An error reply comes back as a *wire.Error.
+func (c *Conn) call(ctx context.Context, method string, params wire.Object) (wire.Object, error) {
+	r, w := c.begin(method, params)
+	select {
+	case got := <-w:
+		return got.reply.Fields, got.err
+	case <-ctx.Done():
+		c.Cancel(r, "")
+		return nil, context.Cause(ctx)
+	}
+}
