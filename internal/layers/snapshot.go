@@ -1,0 +1,144 @@
+// Package layers reads the files that define connectors, settles which rows
+// shadow which, and joins each to its record. The result is a Snapshot, and
+// commands and gateways both get theirs from a Loader.
+package layers
+
+import (
+	"fmt"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/store/registry"
+)
+
+// Layer is one source of definitions, as last read.
+type Layer struct {
+	Source connector.Source
+	Scope  connector.Scope
+	File   string
+	Exists bool
+	Rows   int
+	Err    error    // why the file cannot be read now; any rows are its last good ones
+	Notes  []string // what was assumed or left out
+}
+
+// Broken reports whether nobody can tell what the layer would shadow.
+func (l *Layer) Broken() bool { return l.Err != nil && l.Rows == 0 }
+
+// Snapshot is all that is defined and allowed at one place and moment. It never changes.
+type Snapshot struct {
+	Place
+	Damage   error // why the registry cannot be trusted
+	Settings registry.Settings
+	Layers   []Layer                // highest first
+	All      []*connector.Connector // in the order of the layers, shadowed ones too
+	Winners  []*connector.Connector
+	Warnings []string // about no layer in particular
+
+	byName map[string]*connector.Connector
+}
+
+// Lookup returns the winner of that exact name, or nil.
+func (s *Snapshot) Lookup(name string) *connector.Connector { return s.byName[name] }
+
+// Facts is what the snapshot knows about a call. c may be nil.
+func (s *Snapshot) Facts(c *connector.Connector, tool string) policy.Facts {
+	return policy.Facts{Damaged: s.Damage != nil, Enabled: s.Settings.Enabled, Connector: c, Tool: tool}
+}
+
+var errTooMany = fmt.Errorf("the layers hold more than %d connectors; remove some", connector.MaxConnectors)
+
+// merge builds the snapshot from each file's contents and the registry.
+func merge(p Place, files []Layer, contents []*content, reg *registryState) *Snapshot {
+	s := &Snapshot{Place: p, Damage: reg.damage, Settings: registry.DefaultSettings(), byName: map[string]*connector.Connector{}}
+	if p.badProfile {
+		s.Warnings = append(s.Warnings, ProfileVariable+" is ignored: "+ErrProfileName.Error())
+	}
+	m := merger{Snapshot: s, registry: reg.registry, project: claims{}, global: claims{}}
+	for i, layer := range files {
+		c := contents[i]
+		layer.Exists, layer.Rows, layer.Err, layer.Notes = c.exists, len(c.rows), c.err, c.notes
+		s.Layers = append(s.Layers, layer)
+		for _, row := range c.rows {
+			row.Key, row.Source, row.File = p.Key(layer.Scope, row.Name), layer.Source, layer.File
+			m.add(row, row.Definition.Identity())
+		}
+		if layer.Broken() && m.brokenAbove == "" {
+			m.brokenAbove = layer.File
+		}
+	}
+	layer := Layer{Source: connector.SourceRegistry, Scope: connector.ScopeRegistry, File: reg.path, Exists: reg.exists, Err: reg.damage}
+	if reg.registry != nil {
+		s.Settings = reg.registry.Settings()
+		for _, e := range reg.registry.Entries() {
+			layer.Rows++
+			m.add(connector.Row{Key: registry.Key(e.Name), Source: layer.Source, File: layer.File, Definition: e.Definition, Invalid: e.Invalid}, e.Identity)
+		}
+	}
+	s.Layers = append(s.Layers, layer)
+	return s
+}
+
+// merger takes rows highest first. Global rows compete among themselves as they
+// do in every project, and the project's winners then hide some of theirs. So a
+// project can hide a global connector but never bring a shadowed one back.
+type merger struct {
+	*Snapshot
+	registry        *registry.Registry // nil if damaged
+	project, global claims
+	brokenAbove     string
+}
+
+func (m *merger) add(row connector.Row, identity string) {
+	var record *connector.Record
+	if m.registry != nil {
+		record = m.registry.Record(row.Key)
+	}
+	c := connector.Join(row, record)
+	c.BrokenAbove = m.brokenAbove
+	m.All = append(m.All, c)
+
+	keys := shadowKeys{{"name", c.Name}, {"normname", connector.NormalizedName(c.Name)}, {"identity", identity}}
+	if c.Scope == connector.ScopeProject {
+		c.ShadowedBy = m.project.compete(keys, c)
+	} else {
+		c.ShadowedBy = m.global.compete(keys, c)
+		if hidden := m.project.holder(keys); hidden != nil {
+			c.ShadowedBy = hidden
+		}
+	}
+	if c.ShadowedBy != nil {
+		return
+	}
+	if len(m.Winners) >= connector.MaxConnectors {
+		c.Invalid = errTooMany
+	}
+	m.Winners, m.byName[c.Name] = append(m.Winners, c), c
+}
+
+type (
+	shadowKey  struct{ reason, value string }
+	shadowKeys [3]shadowKey
+	claims     map[shadowKey]*connector.Connector
+)
+
+func (held claims) holder(keys shadowKeys) *connector.Shadow {
+	for _, key := range keys {
+		if winner := held[key]; winner != nil {
+			return &connector.Shadow{Name: winner.Name, Source: winner.Source, Reason: key.reason}
+		}
+	}
+	return nil
+}
+
+// compete returns the row that c loses to, or else claims its keys. A loser
+// claims nothing.
+func (held claims) compete(keys shadowKeys, c *connector.Connector) *connector.Shadow {
+	shadow := held.holder(keys)
+	for _, key := range keys {
+		if shadow == nil && key.value != "" {
+			held[key] = c
+		}
+	}
+	return shadow
+}
