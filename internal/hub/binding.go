@@ -1,0 +1,191 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/upstream"
+	"dsh-mcp/internal/wire"
+)
+
+var errUnbound = errors.New("the connector has changed")
+
+// binding is one session's use of one confirmed definition. Nothing is expanded
+// or started until it is needed.
+type binding struct {
+	session  *Session
+	name     string
+	cacheKey string
+	held     atomic.Pointer[holding]
+	uses     *atomic.Int64
+
+	fetchOnce sync.Once
+	fetched   chan struct{} // closed when a list need wait no longer for this one
+
+	mu     sync.Mutex
+	closed bool
+}
+
+// holding is the outcome of expanding the definition under one view.
+type holding struct {
+	serial uint64 // of the view
+	server *upstream.Server
+	err    error
+	used   bool // the session has called it, so it stays up
+}
+
+func newBinding(s *Session, name, key string) *binding {
+	return &binding{session: s, name: name, cacheKey: key, uses: s.hub.usage.counter(name), fetched: make(chan struct{})}
+}
+
+// cacheKey names a connector's cached lists. It needs no secret to work out.
+func cacheKey(s *layers.Snapshot, c *connector.Connector) string {
+	project := ""
+	if c.Definition.Roots || slices.Contains(c.Definition.Variables(), connector.WorkspaceFolder) {
+		project = s.Root
+	}
+	return connector.Digest(c.Digest(), c.Hash, project)
+}
+
+func (h *Hub) target(s *layers.Snapshot, c *connector.Connector) (upstream.Target, error) {
+	launch, err := h.loader.Launch(s, c)
+	return upstream.Target{Launch: launch, CheckURL: s.Settings.CheckURL}, err
+}
+
+// live returns the link if a call can use it at once.
+func (b *binding) live(v *view) *upstream.Link {
+	if h := b.held.Load(); h != nil && h.used && h.serial == v.serial && h.server != nil {
+		return h.server.Live()
+	}
+	return nil
+}
+
+// acquire expands the definition once for each view, since a secret or a
+// setting that it depends on may have changed.
+func (b *binding) acquire(v *view, use bool) (*upstream.Server, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return nil, errUnbound
+	}
+	var h holding
+	if old := b.held.Load(); old != nil {
+		h = *old
+	}
+	h.used = h.used || use
+	if h.serial < v.serial || h.err != nil {
+		previous, c, s := h.server, v.Lookup(b.name), b.session
+		var target upstream.Target
+		h.serial, h.server = v.serial, nil
+		if target, h.err = s.hub.target(v.Snapshot, c); h.err == nil {
+			partition := map[connector.Share]string{connector.ShareProject: v.Root, connector.ShareSession: s.id}[c.Definition.Share]
+			h.server = s.hub.pool.Acquire(target, partition, b.cacheKey, b)
+		}
+		if previous != nil && previous != h.server {
+			previous.Release(b)
+		}
+		defer s.changed()
+	}
+	b.held.Store(&h)
+	return h.server, h.err
+}
+
+func (b *binding) connect(ctx context.Context, v *view, use bool) (*upstream.Server, *upstream.Link, error) {
+	server, err := b.acquire(v, use)
+	if err != nil {
+		return nil, nil, err
+	}
+	link, err := server.Connect(ctx)
+	return server, link, err
+}
+
+// recheck runs after a change, which may be the fix for a server that failed.
+func (b *binding) recheck(v *view) {
+	server, err := b.acquire(v, false)
+	if err != nil {
+		return
+	}
+	server.Retry()
+	if b.catalog() == nil && b.session.warm.Load() {
+		_, _ = server.Connect(b.session.ctx) // a failure shows in its health
+	}
+	b.restLater()
+}
+
+// catalog returns the tools last seen, on this connection or an earlier one.
+func (b *binding) catalog() *upstream.Catalog {
+	if h := b.held.Load(); h != nil && h.server != nil {
+		if catalog, _ := h.server.Status(); catalog != nil {
+			return catalog
+		}
+	}
+	catalog, _ := b.session.hub.pool.Cache.Catalog(b.cacheKey)
+	return catalog
+}
+
+func (b *binding) health() upstream.Health {
+	switch h := b.held.Load(); {
+	case h == nil:
+	case h.err != nil:
+		return upstream.Health{State: upstream.Failed, Error: h.err.Error()}
+	default:
+		if _, health := h.server.Status(); health.State != "" {
+			return health
+		}
+	}
+	return upstream.Health{State: upstream.Idle}
+}
+
+// restLater lets go of a server that was started only to be listed.
+func (b *binding) restLater() {
+	if h := b.held.Load(); h == nil || h.used || h.server == nil {
+		return
+	}
+	delay := listedLinger
+	if len(b.session.view.Load().bindings) > mostLingering {
+		delay = 0
+	}
+	time.AfterFunc(delay, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		// One that has never listed is kept, so that its restarts go on.
+		if h := b.held.Load(); h != nil && !h.used && b.catalog() != nil && b.health().State != upstream.Starting {
+			b.release()
+			b.session.changed()
+		}
+	})
+}
+
+func (b *binding) release() {
+	if h := b.held.Swap(nil); h != nil && h.server != nil {
+		h.server.Release(b)
+	}
+}
+
+func (b *binding) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
+	b.release()
+}
+
+// Changed implements upstream.Holder.
+func (b *binding) Changed() {
+	b.restLater()
+	b.session.changed()
+}
+
+// Event implements upstream.Holder.
+func (b *binding) Event(m *wire.Message, batch *wire.Batch) {
+	out := *m
+	if m.Method == "notifications/resources/updated" {
+		out.Params = m.Params.With("uri", wire.Quote(b.session.routes.exposedURI(b.name, m.Params.Text("uri"))))
+	}
+	b.session.notify(&out, batch)
+}

@@ -1,0 +1,107 @@
+package hub
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/upstream"
+	"dsh-mcp/internal/wire"
+)
+
+// Inspection is what a server showed on a connection of its own.
+type Inspection struct {
+	ServerName    string
+	ServerVersion string
+	Protocol      string
+	Latency       time.Duration // from the start to the end of the tool list
+	Tools         []connector.Tool
+	Warnings      []string
+}
+
+// Inspect connects for a person who asked to look, so it works on an unconfirmed
+// or disabled connector. It calls nothing, and refreshes the cached catalog.
+func (h *Hub) Inspect(ctx context.Context, s *layers.Snapshot, c *connector.Connector) (*Inspection, error) {
+	if c.Invalid != nil {
+		return nil, c.Invalid
+	}
+	target, err := h.target(s, c)
+	if err != nil {
+		return nil, err
+	}
+	began, holder := time.Now(), new(inspector)
+	server := h.pool.Acquire(target, rand.Text(), cacheKey(s, c), holder)
+	defer server.Release(holder)
+	link, err := server.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	info := link.Catalog.Info
+	found := &Inspection{info.Name, info.Version, info.Protocol, time.Since(began), link.Catalog.Tools, append([]string(nil), link.Catalog.Warnings...)}
+	if stray := link.Conn.Stray(); stray != "" {
+		found.Warnings = append(found.Warnings, "it prints text on stdout, which is skipped: "+stray)
+	}
+	return found, nil
+}
+
+type inspector struct{ _ byte } // not empty, so that each has an address of its own
+
+func (*inspector) Changed() {}
+
+func (*inspector) Event(*wire.Message, *wire.Batch) {}
+
+// Cached returns the tools that c last listed. It starts nothing.
+func (h *Hub) Cached(s *layers.Snapshot, c *connector.Connector) ([]connector.Tool, bool) {
+	catalog, _ := h.pool.Cache.Catalog(cacheKey(s, c))
+	if catalog == nil {
+		return nil, false
+	}
+	return catalog.Tools, true
+}
+
+// Predict is the decision that an agent's call of the named tool would meet if
+// the server listed it as given. A nil tool is one that it does not list.
+func Predict(s *layers.Snapshot, c *connector.Connector, name string, tool *connector.Tool) policy.Decision {
+	facts := s.Facts(c, name)
+	facts.Listed, facts.Evidence = true, tool
+	facts.Approved = approvedForNow(facts, s.Root)
+	return policy.Decide(facts)
+}
+
+// Status is one connector as a session sees it. It is safe to show.
+type Status struct {
+	connector.View
+	Health *upstream.Health `json:"health,omitzero"` // for a ready one
+	Tools  *int             `json:"tools,omitzero"`  // if they are known
+	Folded bool             `json:"folded,omitzero"`
+	Hint   string           `json:"hint,omitempty"` // the command that makes it usable
+}
+
+// Status reports on the session's connectors. It starts nothing.
+func (s *Session) Status() []Status {
+	v := s.current()
+	costs := map[string]Cost{}
+	for _, cost := range s.exposure(v, s.takeInventory(v)).Connectors {
+		costs[cost.Connector] = cost
+	}
+	statuses := []Status{}
+	for _, c := range v.Winners {
+		if v.lookup(c.Name) != c {
+			continue
+		}
+		status := Status{View: c.View()}
+		if b := v.bindings[c.Name]; b != nil {
+			status.Health = new(b.health())
+		} else {
+			status.Hint = hint(&Verdict{Code: policy.Admit(v.Facts(c, "")).Code}, c, nil)
+		}
+		if cost, known := costs[c.Name]; known {
+			status.Tools, status.Folded = &cost.Tools, cost.Folded
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
+}

@@ -1,0 +1,166 @@
+package hub
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/upstream"
+	"dsh-mcp/internal/wire"
+)
+
+var lists = map[string]upstream.List{
+	upstream.Prompts.Method:   upstream.Prompts,
+	upstream.Resources.Method: upstream.Resources,
+	upstream.Templates.Method: upstream.Templates,
+}
+
+// aliasScheme goes before an address that an earlier connector also lists.
+// Other addresses stay as they are, because tool results link to them.
+const aliasScheme = "dsh-mcp://"
+
+func alias(connectorName string) string { return aliasScheme + connectorName + "/" }
+
+// offerers lists the connectors that may be asked for something other than tools.
+func (v *view) offerers(offers func(upstream.Info) bool) (bindings []*binding) {
+	for _, c := range v.ready {
+		b := v.bindings[c.Name]
+		if catalog := b.catalog(); catalog != nil && offers(catalog.Info) && c.BrokenAbove == "" {
+			bindings = append(bindings, b)
+		}
+	}
+	return bindings
+}
+
+// offering is a digest of who offers something.
+func (v *view) offering(offers func(upstream.Info) bool) string {
+	var keys []string
+	for _, b := range v.offerers(offers) {
+		keys = append(keys, b.cacheKey)
+	}
+	return connector.Digest(keys...)
+}
+
+// routes remembers which connector listed each resource and template.
+type routes struct {
+	mu      sync.Mutex
+	owners  map[upstream.List]map[string]string
+	aliased map[string]bool // subscriptions that were made under an alias
+}
+
+func (r *routes) exposedURI(connectorName, uri string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if aliased := alias(connectorName) + uri; r.aliased[aliased] {
+		return aliased
+	}
+	return uri
+}
+
+// merged joins one list from every connector that has it, in layer order.
+func (s *Session) merged(ctx context.Context, list upstream.List) [][]byte {
+	v := s.listable(ctx)
+	notice := resourcesChanged
+	if list == upstream.Prompts {
+		notice = promptsChanged
+	}
+	s.remember(notice, s.listDigest(v, notice))
+
+	bindings := v.offerers(list.OfferedBy)
+	fetched := make([][][]byte, len(bindings))
+	var fetches sync.WaitGroup
+	for i, b := range bindings {
+		fetches.Go(func() { fetched[i] = b.list(ctx, v, list, notice) })
+	}
+	fetches.Wait()
+
+	var entries [][]byte
+	owners := map[string]string{}
+	for i, b := range bindings {
+		for _, entry := range fetched[i] {
+			fields, _ := wire.ParseObject(entry)
+			key := fields.Text(list.Key)
+			exposed := key
+			if list == upstream.Prompts {
+				exposed = s.naming().plain(b.name, key)
+			} else if owner := owners[key]; owner != "" && owner != b.name || strings.HasPrefix(key, aliasScheme) {
+				exposed = alias(b.name) + key
+			}
+			if key == "" || owners[exposed] != "" {
+				continue
+			}
+			if owners[exposed] = b.name; exposed != key {
+				entry = fields.With(list.Key, wire.Quote(exposed)).JSON()
+			}
+			entries = append(entries, entry)
+		}
+	}
+	s.routes.mu.Lock()
+	defer s.routes.mu.Unlock()
+	if s.routes.owners == nil {
+		s.routes.owners = map[upstream.List]map[string]string{}
+	}
+	s.routes.owners[list] = owners
+	return entries
+}
+
+// list asks a running server, and spares a stopped one if its answer is cached.
+// A server that takes too long is left out, and the client is told when it is in.
+func (b *binding) list(ctx context.Context, v *view, list upstream.List, notice string) [][]byte {
+	s := b.session
+	cached, fresh := s.hub.pool.Cache.List(b.cacheKey, list)
+	if fresh && b.health().State != upstream.Running {
+		return cached
+	}
+	answer := make(chan [][]byte)
+	gaveUp, giveUp := context.WithTimeout(ctx, firstListWait)
+	defer giveUp()
+	go func() {
+		ctx, cancel := context.WithTimeout(s.ctx, connector.DefaultCallTimeout)
+		defer cancel()
+		entries := cached
+		server, link, err := b.connect(ctx, v, false)
+		if err == nil {
+			if entries, err = server.List(ctx, link, list); err != nil {
+				entries = cached
+			}
+		}
+		b.restLater()
+		select {
+		case answer <- entries:
+		case <-gaveUp.Done():
+			if !slices.EqualFunc(entries, cached, bytes.Equal) {
+				s.notify(new(wire.Notification(notice, nil)), nil)
+			}
+		}
+	}()
+	select {
+	case entries := <-answer:
+		return entries
+	case <-gaveUp.Done():
+		return cached
+	}
+}
+
+// Instructions gathers what the listed connectors say about their own use, as
+// far as it is known without starting them.
+func (s *Session) Instructions() string {
+	const most = 16 << 10
+	v := s.current()
+	var text strings.Builder
+	for _, c := range v.ready {
+		catalog := v.bindings[c.Name].catalog()
+		switch {
+		case catalog == nil || catalog.Info.Instructions == "":
+		case v.only != "":
+			return catalog.Info.Instructions
+		case cmp.Or(c.Definition.Expose, s.options.Expose, v.Settings.Expose) != connector.ExposeLazy && text.Len()+len(catalog.Info.Instructions) <= most:
+			text.WriteString("The server \"" + c.Name + "\" says:\n" + catalog.Info.Instructions + "\n\n")
+		}
+	}
+	return strings.TrimSpace(text.String())
+}

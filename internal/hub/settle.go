@@ -1,0 +1,245 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/store/audit"
+	"dsh-mcp/internal/store/reviews"
+	"dsh-mcp/internal/upstream"
+	"dsh-mcp/internal/wire"
+)
+
+// maxConnects bounds the tries of a call whose connector keeps changing under it.
+const maxConnects = 4
+
+// consent is a person's yes to this one call, for the definition and the form
+// of the tool that they were shown.
+type consent struct {
+	given             bool
+	hash, fingerprint string
+}
+
+func (c consent) covers(f policy.Facts) bool {
+	return c.given && f.Connector != nil && f.Listed && c.hash == f.Connector.Hash && c.fingerprint == fingerprint(f)
+}
+
+func fingerprint(f policy.Facts) string {
+	if f.Evidence == nil {
+		return ""
+	}
+	return f.Evidence.Fingerprint
+}
+
+// approvedForNow reports whether a timed approval covers the tool as it is listed.
+func approvedForNow(f policy.Facts, project string) bool {
+	return f.Connector != nil && len(f.Connector.Record.Approvals) > 0 && f.Evidence != nil &&
+		slices.Contains(f.Connector.ApprovedFingerprints(f.Tool, project, time.Now()), f.Evidence.Fingerprint)
+}
+
+// waiting returns the context for the parts of a call that wait.
+func (c *Call) waiting() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(c.session.ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopWait = cancel; c.cancelled {
+		cancel()
+	}
+	return ctx, cancel
+}
+
+// serve handles a request that could not be sent at once.
+func (c *Call) serve() {
+	ctx, cancel := c.waiting()
+	defer cancel()
+	reply, err := c.answerOurselves(ctx)
+	switch {
+	case err != nil:
+		c.Responder.Reply(err.Reply(), nil)
+	case reply != nil:
+		c.Responder.Reply(*reply, nil)
+	default:
+		c.settle(ctx)
+	}
+}
+
+// answerOurselves returns a reply, or routes the call to a connector and returns none.
+func (c *Call) answerOurselves(ctx context.Context) (*wire.Reply, *wire.Error) {
+	s := c.session
+	switch c.Method {
+	case "tools/call":
+		if own := s.ownTool(c.Params.Text("name")); own != nil && own.run != nil {
+			arguments, _ := wire.ParseObject(c.Params.Get("arguments"))
+			return new(own.run(ctx, s, arguments)), nil
+		}
+		return nil, c.routeToolPatiently(ctx)
+	case "resources/read", "resources/subscribe", "resources/unsubscribe":
+		return nil, c.routeResource(ctx)
+	case "prompts/get":
+		return nil, c.routePrompt(ctx)
+	case "completion/complete":
+		return nil, c.routeCompletion(ctx)
+	}
+	list, ok := lists[c.Method]
+	if !ok && c.Method != "tools/list" {
+		return nil, wire.Errorf(wire.MethodNotFound, "method not found")
+	}
+	if cursor := c.Params.Text("cursor"); cursor != "" {
+		return nil, wire.Errorf(wire.InvalidParams, "unknown cursor: every list comes in one page")
+	}
+	if !ok {
+		return new(s.toolList(ctx)), nil
+	}
+	return new(wire.Object{}.With(list.Field, wire.Array(s.merged(ctx, list))).Reply()), nil
+}
+
+// settle decides the call again after each wait, until it runs or is turned down.
+func (c *Call) settle(ctx context.Context) {
+	s := c.session
+	var (
+		bound    *binding // whose link, or failure to get one, is in hand
+		server   *upstream.Server
+		link     *upstream.Link
+		linkErr  error
+		connects int
+		asked    bool
+	)
+	for {
+		v := s.current()
+		b := v.bindings[c.connector]
+		if b != bound || link != nil && !b.holds(v, server, link) {
+			bound, link, linkErr = b, nil, nil
+		}
+		facts, decision := c.decide(v, link)
+
+		if link == nil && linkErr == nil && c.needsLink(v, facts, decision) {
+			if connects++; connects > maxConnects {
+				linkErr = errUnbound
+			} else if server, link, linkErr = b.connect(ctx, v, true); linkErr == nil && c.Peer.LogLevel != "" {
+				link.Conn.EnableLogs(ctx)
+			}
+			if ctx.Err() != nil {
+				return
+			}
+			continue
+		}
+		// An approval outranks the tool list, so it also covers a tool that is not in it.
+		approvable := decision.Outcome == policy.Review || decision.Code == policy.UnknownTool
+		if approvable && c.Method == "tools/call" && link != nil && s.hub.reviews.Claim(c.reviewed(v, facts), fingerprint(facts)) {
+			c.consent = consent{true, facts.Connector.Hash, fingerprint(facts)}
+			continue
+		}
+		if decision.Outcome == policy.Review && c.Method == "tools/call" && !asked && v.Settings.AskInClient {
+			asked = true
+			shown := c.shownFingerprint(b, facts)
+			if c.Responder.Approve(ctx, Question{c.connector, c.subject, c.arguments, decision.Code.Reason()}) {
+				c.consent = consent{true, facts.Connector.Hash, shown}
+			}
+			if link != nil && server.Live() != link {
+				link = nil // its tools may have changed while the person thought
+			}
+			continue
+		}
+
+		if decision.Outcome == policy.Run && link == nil {
+			decision = policy.Decision{Row: 10, Outcome: policy.Refuse, Code: policy.ConnectorUnavailable}
+		}
+		switch {
+		case decision.Outcome != policy.Run:
+			c.stop(v, facts, decision, linkErr)
+		case c.Method == "resources/subscribe" || c.Method == "resources/unsubscribe":
+			c.subscribe(ctx, c.auditLine(v, decision), b, server, link)
+		default:
+			c.prepare(b, link, facts)
+			send([]*Call{c}, []audit.Decision{c.auditLine(v, decision)}, nil)
+		}
+		return
+	}
+}
+
+// holds reports whether link is still the binding's under v.
+func (b *binding) holds(v *view, server *upstream.Server, link *upstream.Link) bool {
+	current, _ := b.acquire(v, true)
+	return current == server && link.Conn.Usable()
+}
+
+// needsLink reports whether the live tool list could change the call's fate. A
+// call that would be held in any case starts no server.
+func (c *Call) needsLink(v *view, facts policy.Facts, d policy.Decision) bool {
+	switch {
+	case d.Outcome == policy.Run || d.Code == policy.ConnectorUnavailable:
+		return true
+	case d.Outcome != policy.Review || c.Method != "tools/call":
+		return false
+	case c.consent.given || len(facts.Connector.ApprovedFingerprints(c.subject, v.Root, time.Now())) > 0:
+		return true
+	}
+	if _, approved := c.session.hub.reviews.Approved(c.reviewed(v, facts)); approved {
+		return true
+	}
+	// An approval is bound to the tool's definition, which must be known first.
+	return d.Code != policy.LayerBroken && v.bindings[c.connector].catalog() == nil
+}
+
+func (c *Call) reviewed(v *view, facts policy.Facts) reviews.Call {
+	return reviews.Call{Key: facts.Connector.Key, Hash: facts.Connector.Hash, Project: v.Root, Profile: v.Profile, Tool: c.subject, Arguments: c.arguments}
+}
+
+// shownFingerprint is the form of the tool that a person is asked about.
+func (c *Call) shownFingerprint(b *binding, facts policy.Facts) string {
+	if catalog := b.catalog(); !facts.Listed && catalog != nil {
+		facts.Evidence = catalog.Tool(c.subject)
+	}
+	return fingerprint(facts)
+}
+
+// stop records a call that does not run, and tells the agent what would let it.
+func (c *Call) stop(v *view, facts policy.Facts, d policy.Decision, cause error) {
+	h := c.session.hub
+	request := ""
+	if d.Code != policy.ConnectorUnavailable {
+		cause = nil
+	}
+	if d.Outcome == policy.Review {
+		var err error
+		request, err = h.reviews.Hold(reviews.Request{
+			Call: c.reviewed(v, facts), Fingerprint: c.shownFingerprint(v.bindings[c.connector], facts),
+			Session: c.session.id, Client: c.clientName(), Code: string(d.Code),
+		})
+		if errors.Is(err, reviews.ErrTooMany) {
+			d.Outcome, d.Code = policy.Refuse, policy.TooManyRequests
+		} else if err != nil {
+			d.Outcome, d.Code, cause = policy.Refuse, policy.AuditFailed, err
+		}
+	}
+	line := c.auditLine(v, d)
+	line.Request = request
+	if _, err := h.audit.Decide([]audit.Decision{line}); err != nil && d.Outcome == policy.Review {
+		d.Outcome, d.Code, cause, request = policy.Refuse, policy.AuditFailed, err, ""
+	}
+	if d.Code == policy.RegistryDamaged {
+		cause = v.Damage
+	} else if d.Code == policy.ConfigInvalid {
+		cause = facts.Connector.Invalid
+	}
+	verdict := c.newVerdict(d.Outcome, d.Code, cause)
+	verdict.Request = request
+	verdict.Hint = hint(verdict, facts.Connector, cause)
+	c.turnDown(verdict, nil)
+}
+
+// resend decides once more a call that its server never acted on.
+func (c *Call) resend(params wire.Object) {
+	c.resent, c.Params = true, params.Clone()
+	if c.Method == "tools/call" {
+		c.arguments = argumentsOf(c.Params)
+	}
+	go func() {
+		ctx, cancel := c.waiting()
+		defer cancel()
+		c.settle(ctx)
+	}()
+}

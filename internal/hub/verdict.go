@@ -1,0 +1,124 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/shell"
+	"dsh-mcp/internal/upstream"
+	"dsh-mcp/internal/wire"
+)
+
+// The statuses of a Verdict.
+const (
+	NeedsReview = "needs_review"
+	Refused     = "refused"
+	Failed      = "failed" // it was sent, and no reply came
+)
+
+// Verdict is what an agent is told in place of the server's result.
+type Verdict struct {
+	OK        bool        `json:"ok"`
+	Status    string      `json:"status"`
+	Code      policy.Code `json:"code"`
+	Connector string      `json:"connector"`
+	Tool      string      `json:"tool"`
+	Request   string      `json:"request,omitempty"`
+	Reason    string      `json:"reason"`
+	Hint      string      `json:"hint"`
+}
+
+func newVerdict(connectorName, tool string, outcome policy.Outcome, code policy.Code, cause error) *Verdict {
+	v := &Verdict{Status: Refused, Code: code, Connector: connectorName, Tool: tool, Reason: code.Reason(), Hint: shell.Hint("doctor")}
+	if outcome == policy.Review {
+		v.Status = NeedsReview
+		v.Reason += " The call did not run. Ask the person to run the hint in their own terminal, then repeat the same call."
+	}
+	if cause != nil {
+		v.Reason = fmt.Sprintf("%s: %v", strings.TrimSuffix(v.Reason, "."), cause)
+	}
+	return v
+}
+
+func (c *Call) newVerdict(outcome policy.Outcome, code policy.Code, cause error) *Verdict {
+	return newVerdict(c.connector, c.auditedSubject(), outcome, code, cause)
+}
+
+func (c *Call) failure(err error) *Verdict {
+	v := &Verdict{Status: Failed, Code: "connection-lost", Connector: c.connector, Tool: c.auditedSubject()}
+	v.Reason = "The call was not repeated, and whether it took effect is unknown: " + c.link.Conn.Clean(err).Error()
+	if errors.Is(err, upstream.ErrTimeout) {
+		v.Code = "timeout"
+	}
+	v.Hint = hint(v, c.session.view.Load().lookup(c.connector), err)
+	return v
+}
+
+func (v *Verdict) reply() wire.Reply { return wire.ToolText(string(wire.Marshal(v)), true) }
+
+func (c *Call) turnDown(v *Verdict, b *wire.Batch) {
+	c.verdict = v
+	if c.Method == "tools/call" {
+		c.Responder.Reply(v.reply(), b)
+		return
+	}
+	c.Responder.Reply((&wire.Error{Code: wire.Refused, Message: v.Reason, Data: wire.Marshal(v)}).Reply(), b)
+}
+
+// hint is the one command that lets a held call run or, for a call that no one
+// command could, the one that shows what to do.
+func hint(v *Verdict, c *connector.Connector, cause error) string {
+	switch {
+	case v.Code == policy.RegistryDamaged:
+		return shell.Hint("rollback")
+	case v.Code == policy.RegistryDisabled:
+		return shell.Hint("config", "set", "enabled", "true")
+	case v.Code == policy.TooManyRequests:
+		return shell.Hint("review")
+	case v.Code == policy.AuditFailed:
+		return shell.Hint("doctor")
+	case c == nil:
+		return shell.Hint("list")
+	case errors.Is(cause, upstream.ErrNeedsLogin):
+		return Command(c, "login")
+	case v.Code == policy.NoGrant:
+		return Command(c, "grant", v.Tool)
+	case v.Request != "":
+		return shell.Hint("approve", v.Request)
+	case v.Code == policy.PendingConfirmation:
+		return Command(c, "confirm --hash "+c.Hash)
+	case v.Code == policy.ConnectorDisabled:
+		return Command(c, "enable")
+	case v.Code == policy.UnknownTool:
+		return Command(c, "tools")
+	case v.Code == policy.ToolDenied:
+		return Command(c, "explain", v.Tool)
+	case v.Code == policy.ConfigInvalid || v.Code == policy.LayerBroken:
+		return Command(c, "explain")
+	}
+	return Command(c, "probe")
+}
+
+// Command is a command line about c that works from any folder. The verb may
+// bring flags of its own; words follow the connector's name.
+func Command(c *connector.Connector, verb string, words ...string) string {
+	flags := strings.Fields(verb)
+	args, flags := flags[:1:1], flags[1:]
+	switch c.Scope {
+	case connector.ScopeProject:
+		flags = append(flags, "--project", c.Place)
+	case connector.ScopeProfile:
+		flags = append(flags, "--profile", c.Place)
+	case connector.ScopeUser, connector.ScopeRegistry:
+	}
+	words = append([]string{c.Name}, words...)
+	for _, word := range words {
+		if strings.HasPrefix(word, "-") {
+			return shell.Hint(append(append(append(args, flags...), "--"), words...)...)
+		}
+	}
+	return shell.Hint(append(append(args, words...), flags...)...)
+}
