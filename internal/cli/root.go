@@ -30,6 +30,7 @@ func (a *app) groups() []group {
 		}},
 		{"Run", []*cobra.Command{
 			// serve, install, uninstall, ui, demo
+			a.serveCommand(),
 		}},
 	}
 }

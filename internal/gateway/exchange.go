@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"context"
+	"sync"
+
+	"dsh-mcp/internal/hub"
+	"dsh-mcp/internal/upstream"
+	"dsh-mcp/internal/wire"
+)
+
+// exchange is one request on its way through the hub, and the way back. A modern
+// client answers a question by repeating its request under a new id, so the way
+// back can change, and for a while there may be none.
+type exchange struct {
+	hub.Call
+	subject string     // for a modern request, what a repeat must also name
+	turn    sync.Mutex // a modern client is asked one question at a time
+
+	mu     sync.Mutex
+	client *client
+	id     []byte
+	out    stream      // nil while the call is parked
+	early  *wire.Reply // a reply that came while it was parked
+}
+
+func (x *exchange) way() (*client, []byte, stream) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.client, x.id, x.out
+}
+
+func (x *exchange) cancel(reason string) {
+	x.Cancel(reason)
+	if _, _, out := x.way(); out != nil {
+		abandon(out)
+	}
+}
+
+// Reply implements hub.Responder.
+func (x *exchange) Reply(r wire.Reply, b *wire.Batch) {
+	x.mu.Lock()
+	c, id, out := x.client, x.id, x.out
+	if out == nil {
+		x.early = new(r.Clone())
+	}
+	x.mu.Unlock()
+	if out != nil && c.untrack(id, x) {
+		reply(out, id, forPeer(r, x.Peer, x.Method), b)
+	}
+}
+
+// Notify implements hub.Responder.
+func (x *exchange) Notify(m *wire.Message, b *wire.Batch) {
+	if _, _, out := x.way(); out != nil && wanted(x.Peer, m) {
+		_ = out.Send(m, b)
+	}
+}
+
+// Ask implements hub.Responder.
+func (x *exchange) Ask(ctx context.Context, method string, params wire.Object) wire.Reply {
+	c, _, out := x.way()
+	if !x.Peer.Modern {
+		return c.ask(ctx, out, method, params)
+	}
+	return c.gateway.parked.ask(ctx, x, method, params)
+}
+
+// The field is required and has no default, because some clients accept a form
+// by themselves, and that must not read as a person's yes.
+const approvalForm = `{"type":"object","properties":{"approve":{"type":"boolean","title":"Run this call once"}},"required":["approve"]}`
+
+// Approve implements hub.Responder.
+func (x *exchange) Approve(ctx context.Context, q hub.Question) bool {
+	c, _, _ := x.way()
+	modes := x.Peer.Capabilities.Object("elicitation")
+	if !c.canApprove || modes == nil || modes.Get("url") != nil && modes.Get("form") == nil {
+		return false
+	}
+	text, ok := q.Text()
+	if !ok {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, upstream.AskTimeout)
+	defer cancel()
+	answer := x.Ask(ctx, "elicitation/create", wire.Object{}.With("message", wire.Quote(text)).With("requestedSchema", []byte(approvalForm))).Fields
+	return answer.Text("action") == "accept" && string(answer.Object("content").Get("approve")) == "true"
+}

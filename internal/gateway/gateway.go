@@ -1,0 +1,71 @@
+// Package gateway speaks MCP to clients, in both protocol eras, and hands their
+// requests to the hub. It holds no policy.
+package gateway
+
+import (
+	"strings"
+	"sync"
+
+	"dsh-mcp/internal/buildinfo"
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/hub"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/wire"
+)
+
+// Options say what a gateway serves.
+type Options struct {
+	Place layers.Place
+	// PlaceIsGuess lets a legacy client's first root replace the project.
+	PlaceIsGuess bool
+	// Expose overrides the setting.
+	Expose connector.Expose
+	// Only serves that one connector, with no prefix and none of our tools.
+	Only string
+}
+
+// Gateway serves one hub to any number of clients.
+type Gateway struct {
+	hub     *hub.Hub
+	options Options
+	parked  parking
+}
+
+// New returns a gateway in front of h.
+func New(h *hub.Hub, options Options) *Gateway {
+	return &Gateway{hub: h, options: options, parked: parking{calls: map[string]*parked{}}}
+}
+
+// stream takes messages for a client. It never waits for the client, and the
+// message is valid only during the call.
+type stream interface {
+	Send(m *wire.Message, b *wire.Batch) error
+}
+
+var serverInfo = sync.OnceValue(func() []byte {
+	return wire.Marshal(map[string]string{"name": "dsh-mcp", "version": buildinfo.Version})
+})
+
+// Connectors come and go during a session, so everything is offered from the start.
+const capabilities = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},` +
+	`"resources":{"subscribe":true,"listChanged":true},"completions":{},"logging":{}}`
+
+const instructions = "dsh-mcp governs the MCP servers behind it. Not every tool is listed: search them all with tool_discover, " +
+	"and call them with mcp_bridge_call. A result with status needs_review means that the call did not run: show the person its hint."
+
+// introduction is what both eras' handshakes say. The session may be nil.
+func (g *Gateway) introduction(session *hub.Session) wire.Object {
+	var parts []string
+	if g.options.Only == "" {
+		parts = append(parts, instructions)
+	}
+	if session != nil {
+		session.Warm()
+		parts = append(parts, session.Instructions())
+	}
+	result := wire.Object{}.With("capabilities", []byte(capabilities))
+	if text := strings.TrimSpace(strings.Join(parts, "\n\n")); text != "" {
+		result = result.With("instructions", wire.Quote(text))
+	}
+	return result
+}
