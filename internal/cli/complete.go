@@ -1,6 +1,14 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"dsh-mcp/internal/manage"
+	"dsh-mcp/internal/shell"
+)
 
 // byPosition completes each argument with its own function; nil offers nothing.
 // The last one repeats if the command's Use line takes more.
@@ -30,4 +38,30 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
 		panic(err) // the flag is not defined
 	}
+}
+
+// completeWith offers the words that list gives. A shell pastes them into a
+// command line, so it keeps only those that need no quoting.
+func (a *app) completeWith(typed string, list func(m *manage.Manager) []string) ([]string, cobra.ShellCompDirective) {
+	m, err := a.openManager()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer m.Close()
+	words := slices.DeleteFunc(list(m), func(word string) bool { return !strings.HasPrefix(word, typed) || shell.Join(word) != word })
+	slices.Sort(words)
+	return slices.Compact(words), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeConnectors(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return a.completeWith(typed, func(m *manage.Manager) (names []string) {
+		for _, c := range m.Connectors(m.Snapshot()) {
+			names = append(names, c.Name)
+		}
+		return names
+	})
+}
+
+func (a *app) completeProfiles(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return a.completeWith(typed, (*manage.Manager).Profiles)
 }

@@ -57,6 +57,7 @@ dsh-mcp status`,
 	root.Flags().Bool("version", false, "show the version")
 	completeFlag(root, "scope", oneOf("project", "profile", "user", "registry"))
 	completeFlag(root, "project", completeFolders)
+	completeFlag(root, "profile", a.completeProfiles)
 
 	for _, g := range a.groups() {
 		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})

@@ -73,7 +73,7 @@ func (l *Loader) Load(p Place) *Snapshot {
 	place := l.places[p]
 	if place == nil {
 		l.forgetUnused(now)
-		place = &loaded{files: p.files(l.home)}
+		place = &loaded{files: p.Files(l.home)}
 		l.places[p] = place
 	}
 	place.used = now

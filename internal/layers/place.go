@@ -106,8 +106,8 @@ func (p Place) Key(scope connector.Scope, name string) connector.Key {
 // ProfilesFolder holds one folder for each of DSH's profiles.
 func ProfilesFolder(h store.Home) string { return h.Path("profiles") }
 
-// files lists the layers that are files, highest first.
-func (p Place) files(h store.Home) []Layer {
+// Files lists the layers that are files, highest first.
+func (p Place) Files(h store.Home) []Layer {
 	var files []Layer
 	pair := func(scope connector.Scope, folder string, yml, json connector.Source) {
 		files = append(files,

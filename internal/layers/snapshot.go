@@ -35,7 +35,8 @@ type Snapshot struct {
 	Winners  []*connector.Connector
 	Warnings []string // about no layer in particular
 
-	byName map[string]*connector.Connector
+	byName     map[string]*connector.Connector
+	identities []string // of All
 }
 
 // Lookup returns the winner of that exact name, or nil.
@@ -46,7 +47,7 @@ func (s *Snapshot) Facts(c *connector.Connector, tool string) policy.Facts {
 	return policy.Facts{Damaged: s.Damage != nil, Enabled: s.Settings.Enabled, Connector: c, Tool: tool}
 }
 
-var errTooMany = fmt.Errorf("the layers hold more than %d connectors; remove some", connector.MaxConnectors)
+var errTooMany = fmt.Errorf("the layers may hold at most %d connectors together; remove some", connector.MaxConnectors)
 
 // merge builds the snapshot from each file's contents and the registry.
 func merge(p Place, files []Layer, contents []*content, reg *registryState) *Snapshot {
@@ -54,7 +55,7 @@ func merge(p Place, files []Layer, contents []*content, reg *registryState) *Sna
 	if p.badProfile {
 		s.Warnings = append(s.Warnings, ProfileVariable+" is ignored: "+ErrProfileName.Error())
 	}
-	m := merger{Snapshot: s, registry: reg.registry, project: claims{}, global: claims{}}
+	m := merger{Snapshot: s, registry: reg.registry, contest: newContest()}
 	for i, layer := range files {
 		c := contents[i]
 		layer.Exists, layer.Rows, layer.Err, layer.Notes = c.exists, len(c.rows), c.err, c.notes
@@ -79,14 +80,11 @@ func merge(p Place, files []Layer, contents []*content, reg *registryState) *Sna
 	return s
 }
 
-// merger takes rows highest first. Global rows compete among themselves as they
-// do in every project, and the project's winners then hide some of theirs. So a
-// project can hide a global connector but never bring a shadowed one back.
 type merger struct {
 	*Snapshot
-	registry        *registry.Registry // nil if damaged
-	project, global claims
-	brokenAbove     string
+	contest     contest
+	registry    *registry.Registry // nil if damaged
+	brokenAbove string
 }
 
 func (m *merger) add(row connector.Row, identity string) {
@@ -95,18 +93,8 @@ func (m *merger) add(row connector.Row, identity string) {
 		record = m.registry.Record(row.Key)
 	}
 	c := connector.Join(row, record)
-	c.BrokenAbove = m.brokenAbove
-	m.All = append(m.All, c)
-
-	keys := shadowKeys{{"name", c.Name}, {"normname", connector.NormalizedName(c.Name)}, {"identity", identity}}
-	if c.Scope == connector.ScopeProject {
-		c.ShadowedBy = m.project.compete(keys, c)
-	} else {
-		c.ShadowedBy = m.global.compete(keys, c)
-		if hidden := m.project.holder(keys); hidden != nil {
-			c.ShadowedBy = hidden
-		}
-	}
+	c.BrokenAbove, c.ShadowedBy = m.brokenAbove, m.contest.enter(c, identity)
+	m.All, m.identities = append(m.All, c), append(m.identities, identity)
 	if c.ShadowedBy != nil {
 		return
 	}
@@ -114,31 +102,4 @@ func (m *merger) add(row connector.Row, identity string) {
 		c.Invalid = errTooMany
 	}
 	m.Winners, m.byName[c.Name] = append(m.Winners, c), c
-}
-
-type (
-	shadowKey  struct{ reason, value string }
-	shadowKeys [3]shadowKey
-	claims     map[shadowKey]*connector.Connector
-)
-
-func (held claims) holder(keys shadowKeys) *connector.Shadow {
-	for _, key := range keys {
-		if winner := held[key]; winner != nil {
-			return &connector.Shadow{Name: winner.Name, Source: winner.Source, Reason: key.reason}
-		}
-	}
-	return nil
-}
-
-// compete returns the row that c loses to, or else claims its keys. A loser
-// claims nothing.
-func (held claims) compete(keys shadowKeys, c *connector.Connector) *connector.Shadow {
-	shadow := held.holder(keys)
-	for _, key := range keys {
-		if shadow == nil && key.value != "" {
-			held[key] = c
-		}
-	}
-	return shadow
 }

@@ -1,0 +1,263 @@
+package manage
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"dsh-mcp/internal/config"
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/store/registry"
+)
+
+// ErrExists is in the error for a name that the target already has.
+var ErrExists = errors.New("already exists")
+
+// Outcome is what became of one new definition.
+type Outcome string
+
+// The outcomes.
+const (
+	Added    Outcome = "added"
+	Replaced Outcome = "replaced"
+	Skipped  Outcome = "skipped" // the name was taken
+)
+
+// Defined is one new definition as it stands, or would stand, among the layers.
+type Defined struct {
+	*connector.Connector // for a skipped one, the row that has its name
+	Outcome              Outcome
+	Stored               []string // the variables whose values went to the secret store
+}
+
+type defineOptions struct {
+	Imported     bool // from a file, so it lands disabled and unconfirmed
+	Pasted       bool // added as JSON, which lands the same way
+	Overwrite    bool
+	SkipExisting bool // without Overwrite, a taken name is otherwise an error
+	Plain        bool // leave credentials in the file
+	DryRun       bool
+}
+
+func (o defineOptions) confirms() bool { return !o.Imported && !o.Pasted }
+
+// newRow is an entry on its way into a layer.
+type newRow struct {
+	Defined
+	entry   config.Entry      // as it will be written
+	secrets map[string]string // by variable
+	twin    *connector.Connector
+}
+
+// define writes entries to one layer, all or none: secrets, then records, then
+// the file. It returns a result for each entry, in order.
+func (m *Manager) define(target Target, entries []config.Entry, options defineOptions) ([]Defined, error) {
+	var defined []Defined
+	prepare := func(write func([]*newRow) error) error {
+		s := m.Snapshot()
+		rows, err := m.planRows(s, target, entries, options)
+		if err != nil {
+			return err
+		}
+		fresh := slices.DeleteFunc(slices.Clone(rows), func(r *newRow) bool { return r.Outcome == Skipped })
+		if err := write(fresh); err != nil {
+			return err
+		}
+		newcomers := make([]layers.Newcomer, len(fresh))
+		for i, r := range fresh {
+			newcomers[i] = layers.Newcomer{Connector: r.Connector, Identity: r.entry.Definition.Identity()}
+		}
+		if err := s.TryOut(target.Source, newcomers); err != nil {
+			return err
+		}
+		for _, r := range rows {
+			defined = append(defined, r.Defined)
+		}
+		return nil
+	}
+	var err error
+	if options.DryRun {
+		err = prepare(func(rows []*newRow) error { return tryRows(target, rows) })
+	} else {
+		err = m.update(func(tx *transaction) error {
+			return prepare(func(rows []*newRow) error { return tx.writeRows(target, rows, options) })
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return defined, nil
+}
+
+// planRows checks every entry, and works out what would be written for it.
+func (m *Manager) planRows(s *layers.Snapshot, target Target, entries []config.Entry, options defineOptions) ([]*newRow, error) {
+	if s.Damage != nil {
+		return nil, s.Damage
+	}
+	// The files of one scope share their records, so a name matters in all of them.
+	twins, taken, above := map[string]*connector.Connector{}, map[string]*connector.Connector{}, map[connector.Source]bool{}
+	for _, layer := range s.Layers {
+		if layer.Source == target.Source {
+			if layer.Err != nil {
+				return nil, layer.Err
+			}
+			break
+		}
+		above[layer.Source] = true
+	}
+	for _, c := range slices.Backward(s.All) {
+		if c.Scope == target.Scope {
+			twins[c.Name] = c
+		}
+		if c.Source == target.Source {
+			taken[c.Name] = c
+		}
+	}
+	rows := make([]*newRow, len(entries))
+	var faults []error
+	for i, entry := range entries {
+		r := &newRow{Defined: Defined{Outcome: Added}, entry: entry, twin: twins[entry.Name]}
+		rows[i] = r
+		holder := taken[entry.Name]
+		behind := r.twin != nil && above[r.twin.Source]
+		if behind && !options.confirms() {
+			holder = r.twin // the record is that row's, so it could not say that this one is unconfirmed
+		}
+		switch {
+		case holder == nil:
+		case options.Overwrite && holder.Source == target.Source:
+			r.Outcome = Replaced
+		case options.SkipExisting && !options.Overwrite:
+			r.Connector, r.Outcome = holder, Skipped
+			continue
+		case holder.Source == target.Source:
+			faults = append(faults, fmt.Errorf("%q %w in %s; pick another name, or replace it with --overwrite", entry.Name, ErrExists, holder.File))
+			continue
+		default:
+			faults = append(faults, fmt.Errorf("%q %w in %s, which would shadow it; write to that file with --format", entry.Name, ErrExists, holder.File))
+			continue
+		}
+		if err := checkNew(s.Settings, target.Scope, &entry); err != nil {
+			faults = append(faults, err)
+			continue
+		}
+		if target.Scope != connector.ScopeRegistry && !options.Plain {
+			r.entry.Definition, r.secrets = extractCredentials(entry.Name, entry.Definition)
+			r.Stored = slices.Sorted(maps.Keys(r.secrets))
+		}
+		row := connector.Row{Key: m.Place.Key(target.Scope, entry.Name), Source: target.Source, File: target.File, Definition: r.entry.Definition, Disabled: entry.Disabled}
+		if behind {
+			r.Connector = connector.Join(row, &r.twin.Record)
+		} else {
+			r.join(row, options)
+		}
+	}
+	return rows, errors.Join(faults...)
+}
+
+func checkNew(settings registry.Settings, scope connector.Scope, entry *config.Entry) error {
+	if err := connector.CheckName(entry.Name, scope); err != nil || entry.Invalid != nil {
+		return errors.Join(err, entry.Invalid)
+	}
+	if entry.Placeholder() && scope != connector.ScopeRegistry {
+		return nil
+	}
+	err := entry.Definition.Validate()
+	if err == nil && entry.Definition.URL != "" {
+		err = settings.CheckNewURL(entry.Definition.URL)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", entry.Name, err)
+	}
+	return nil
+}
+
+// join gives the row its record. What was forbidden under the name stays, and
+// what was allowed does only if the definition is one that it was allowed for.
+func (r *newRow) join(row connector.Row, options defineOptions) {
+	hash := row.Definition.Hash()
+	record := connector.Record{Mode: connector.ReviewAll}
+	if r.twin != nil && slices.Contains(r.twin.Record.Hashes, hash) {
+		record = r.twin.Record
+	} else if r.twin != nil {
+		old := r.twin.Record
+		record.Denied, record.Confirmed, record.Tools = old.Denied, old.Confirmed, maps.Clone(old.Tools)
+		maps.DeleteFunc(record.Tools, func(_ string, p connector.Permission) bool { return p != connector.Review })
+	}
+	if record.Provenance = "manual"; options.Imported {
+		record.Provenance = "import"
+	}
+	if options.confirms() {
+		record.Confirm(hash)
+	} else {
+		record.Pending, record.Enabled = true, false
+	}
+	r.Connector = connector.Join(row, &record)
+}
+
+// tryRows makes the edit in memory, to meet any fault that the real one would.
+func tryRows(target Target, rows []*newRow) error {
+	if target.Scope == connector.ScopeRegistry || len(rows) == 0 {
+		return nil
+	}
+	doc, err := config.Open(target.File)
+	if err != nil {
+		return err
+	}
+	return putRows(doc, rows)
+}
+
+func putRows(doc *config.Document, rows []*newRow) error {
+	// The TypeScript tool takes this file's lock but not the registry's.
+	names := map[string]bool{}
+	for _, e := range doc.Entries() {
+		names[e.Name] = true
+	}
+	entries := make([]config.Entry, len(rows))
+	for i, r := range rows {
+		if r.Outcome == Added && names[r.Name] {
+			return fmt.Errorf("%q %w in %s", r.Name, ErrExists, r.File)
+		}
+		entries[i] = r.entry
+	}
+	return doc.Put(entries...)
+}
+
+func (tx *transaction) writeRows(target Target, rows []*newRow, options defineOptions) error {
+	action := "add"
+	if options.Imported {
+		action = "import"
+	}
+	for _, r := range rows {
+		if r.twin == nil && tx.Registry().Record(r.Key) != nil {
+			tx.DeleteRecord(r.Key) // of a row that was deleted by hand; its secrets are not this one's
+		}
+		if target.Scope == connector.ScopeRegistry {
+			sealed, err := tx.PutEntry(r.Name, r.entry.Title, r.entry.Definition)
+			if err != nil {
+				return fmt.Errorf("%s: %w", r.Name, err)
+			}
+			row := r.Row
+			row.Definition, row.Disabled = sealed.Definition, false
+			r.join(row, options)
+			r.Record.Enabled = r.Record.Enabled && !r.entry.Disabled
+		}
+		for variable, value := range r.secrets {
+			tx.SetSecret(r.Key, variable, value)
+		}
+		if options.confirms() && r.Bound() {
+			r.Record.Confirmed = tx.KeepDefinition(r.Key, r.Definition)
+		}
+		tx.SetRecord(r.Key, r.Record)
+		tx.log(action, r.Key, fmt.Sprintf("%s in %s", r.Outcome, target.Source))
+	}
+	if target.Scope == connector.ScopeRegistry || len(rows) == 0 {
+		return nil
+	}
+	tx.After(func() error {
+		return config.Edit(target.File, func(doc *config.Document) error { return putRows(doc, rows) })
+	})
+	return nil
+}
