@@ -77,6 +77,9 @@ func (a *app) showHelp(cmd *cobra.Command, _ []string) {
 	flags("Flags", cmd.LocalFlags())
 	flags("Global flags", cmd.InheritedFlags())
 
+	if cmd.Annotations[writesLayer] != "" {
+		a.showFormatInEffect()
+	}
 	if cmd.Example != "" {
 		heading("Examples")
 		for _, line := range exampleLines(cmd) {

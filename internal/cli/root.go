@@ -17,9 +17,15 @@ type group struct {
 func (a *app) groups() []group {
 	return []group{
 		{"Define", []*cobra.Command{
+			a.addCommand(),
+			a.removeCommand(),
+			a.enableCommand(),
+			a.disableCommand(),
 			// add, import, export, remove, enable, disable
 		}},
 		{"Look", []*cobra.Command{
+			a.listCommand(),
+			a.getCommand(),
 			// list, get, status, probe, tools, search, explain, log, doctor
 		}},
 		{"Govern", []*cobra.Command{

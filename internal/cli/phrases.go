@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"dsh-mcp/internal/cli/terminal"
+	"dsh-mcp/internal/connector"
+)
+
+// shortPath writes a path under the home folder with ~, where shells know it.
+func shortPath(path string) string {
+	home, err := os.UserHomeDir()
+	if rest, under := strings.CutPrefix(path, home+string(filepath.Separator)); under && err == nil && runtime.GOOS != "windows" {
+		return "~/" + rest
+	}
+	return path
+}
+
+func stateText(state connector.State) terminal.Text {
+	switch state {
+	case connector.Ready:
+		return terminal.Green(state)
+	case connector.Unconfirmed:
+		return terminal.Yellow(strings.ToUpper(string(state)))
+	case connector.Invalid:
+		return terminal.Red(state)
+	}
+	return terminal.Dim(state)
+}
+
+func shadowPhrase(by *connector.Shadow) string {
+	return fmt.Sprintf("shadowed by %s in %s (%s)", by.Name, by.Source, shadowReason(by))
+}
+
+func shadowReason(by *connector.Shadow) string {
+	return map[string]string{"name": "same name", "normname": "same normalized name", "identity": "same service identity"}[by.Reason]
+}
+
+// accessPhrase sums up what runs unasked.
+func accessPhrase(v connector.View) string {
+	phrase := string(v.Mode)
+	if v.Mode != connector.Allowlist {
+		return phrase
+	}
+	if v.Trust {
+		phrase += " + read-only"
+	}
+	if len(v.Grants) > 0 {
+		phrase += " + " + terminal.Count(len(v.Grants), "grant")
+	}
+	return phrase
+}

@@ -1,0 +1,117 @@
+package manage
+
+import (
+	"fmt"
+	"slices"
+
+	"dsh-mcp/internal/config"
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/store/reviews"
+)
+
+// Removal is a row that was taken out, and those that it had been shadowing.
+type Removal struct {
+	Removed   connector.View   `json:"removed"`
+	TakesOver []connector.View `json:"takesOver"`
+}
+
+// Remove deletes the first row of that name in the manager's scope, with its
+// record, secrets and approvals. A format limits it to that file.
+func (m *Manager) Remove(name string, format config.Format) (*Removal, error) {
+	var removed *connector.Connector
+	var before *layers.Snapshot
+	forgotten := false
+	err := m.update(func(tx *transaction) (err error) {
+		before = m.Snapshot()
+		if removed, err = m.removable(before, name, format); err != nil {
+			return err
+		}
+		if len(Shadowed(before, removed)) > 0 {
+			if err := RequirePerson("removing a connector that shadows another"); err != nil {
+				return err
+			}
+		}
+		tx.Narrows()
+		tx.log("remove", removed.Key, "from "+string(removed.Source))
+		forgotten = !recordStillServes(before, removed)
+		if removed.Scope == connector.ScopeRegistry {
+			tx.DeleteEntry(name)
+			return nil
+		}
+		tx.Before(func() error {
+			return config.Edit(removed.File, func(doc *config.Document) error { return doc.Remove(name) })
+		})
+		if forgotten {
+			tx.DeleteRecord(removed.Key)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if forgotten {
+		m.warn(reviews.Open(m.Home).Forget(removed.Key))
+	}
+	return &Removal{removed.View(), uncovered(before, m.Snapshot())}, nil
+}
+
+// removable looks in one scope only: a slip must not delete a global connector.
+func (m *Manager) removable(s *layers.Snapshot, name string, format config.Format) (*connector.Connector, error) {
+	var other *connector.Connector
+	for _, c := range s.All {
+		if c.Name != name {
+			continue
+		}
+		if c.Scope == m.Scope() && c.Source != connector.SourceMCPJSON && (format == "" || c.Scope == connector.ScopeRegistry || formatOf(c.File) == format) {
+			return c, nil
+		}
+		if other == nil {
+			other = c
+		}
+	}
+	switch {
+	case other == nil:
+		return nil, m.notFound(s, name)
+	case other.Scope != m.Scope():
+		return nil, m.inOtherScope(other)
+	case other.Source == connector.SourceMCPJSON:
+		return nil, WithHint(errSharedFile(other), "To switch it off for yourself", "disable", name)
+	}
+	return nil, fmt.Errorf("%q is not in mcp.%s but in %s; leave out --format", name, format, other.File)
+}
+
+func errSharedFile(c *connector.Connector) error {
+	return fmt.Errorf("%q is in %s, which other clients share and we never write; edit that file by hand", c.Name, c.File)
+}
+
+// recordStillServes reports whether another file of the scope has a row of the
+// same name that the record belongs to.
+func recordStillServes(s *layers.Snapshot, removed *connector.Connector) bool {
+	lower := false
+	return slices.ContainsFunc(s.All, func(c *connector.Connector) bool {
+		lower = lower || c == removed
+		return c.Key == removed.Key && c.Source != removed.Source && (!lower || c.Bound())
+	})
+}
+
+// Shadowed returns the rows that lose to c.
+func Shadowed(s *layers.Snapshot, c *connector.Connector) (losers []*connector.Connector) {
+	for _, other := range s.All {
+		if by := other.ShadowedBy; by != nil && other != c && by.Name == c.Name && by.Source == c.Source {
+			losers = append(losers, other)
+		}
+	}
+	return losers
+}
+
+// uncovered returns the rows that win after a change and did not before.
+func uncovered(before, after *layers.Snapshot) []connector.View {
+	views := []connector.View{}
+	for _, c := range after.Winners {
+		if was := before.Lookup(c.Name); was == nil || was.Source != c.Source {
+			views = append(views, c.View())
+		}
+	}
+	return views
+}
