@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,6 +60,22 @@ func (a *app) completeConnectors(_ *cobra.Command, _ []string, typed string) ([]
 			names = append(names, c.Name)
 		}
 		return names
+	})
+}
+
+// completeTools offers the tools last seen on the connector that the first
+// argument names. It starts no server.
+func (a *app) completeTools(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return a.completeWith(typed, func(m *manage.Manager) (names []string) {
+		s, c, err := m.Find(args[0])
+		if err != nil {
+			return nil
+		}
+		tools, _ := m.Hub().Cached(s, c)
+		for _, tool := range tools {
+			names = append(names, tool.Name)
+		}
+		return slices.AppendSeq(names, maps.Keys(c.Record.Pins))
 	})
 }
 

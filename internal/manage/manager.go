@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/hub"
 	"dsh-mcp/internal/layers"
 	"dsh-mcp/internal/store"
 	"dsh-mcp/internal/store/audit"
@@ -38,8 +39,8 @@ type Manager struct {
 	options Options
 	audit   *audit.Log
 
-	mu      sync.Mutex
-	closers []func()
+	mu  sync.Mutex
+	hub *hub.Hub
 }
 
 // Open finds the home folder and the project. It reads no config and writes nothing.
@@ -64,11 +65,20 @@ func Open(options Options) (*Manager, error) {
 func (m *Manager) Close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, release := range m.closers {
-		release()
+	if m.hub != nil {
+		m.hub.Close()
 	}
-	m.closers = nil
 	m.warn(m.audit.Close())
+}
+
+// Hub reaches servers and their cached catalogs. It is made on first use.
+func (m *Manager) Hub() *hub.Hub {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.hub == nil {
+		m.hub = hub.New(m.Home, m.Loader)
+	}
+	return m.hub
 }
 
 // Snapshot reads the layers and the registry as they are now.
