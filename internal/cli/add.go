@@ -19,6 +19,7 @@ type addFlags struct {
 	manage.AddOptions
 	definition   connector.Definition
 	transport    string
+	allow        manage.Allow
 	env, headers []string
 }
 
@@ -59,6 +60,7 @@ dsh-mcp add '{"name": "notes", "command": "node", "args": ["notes.js"]}'`,
 	}
 	set, d := cmd.Flags(), &f.definition
 	set.SortFlags = false
+	addAllowFlag(cmd, &f.allow)
 	addChoiceFlag(cmd, &f.transport, "transport", "t", "`kind` of server: stdio, http or sse (default: http for a URL, else stdio)", "stdio", "http", "streamable-http", "sse")
 	set.StringArrayVarP(&f.env, "env", "e", nil, "give the server a variable, as `KEY=VALUE`; may repeat")
 	set.StringArrayVarP(&f.headers, "header", "H", nil, "send a `header`, as \"Key: value\"; may repeat")
@@ -105,7 +107,7 @@ func (a *app) showFormatInEffect() {
 	}
 }
 
-func (a *app) add(_ context.Context, m *manage.Manager, set *pflag.FlagSet, f *addFlags, words addWords) error {
+func (a *app) add(ctx context.Context, m *manage.Manager, set *pflag.FlagSet, f *addFlags, words addWords) error {
 	var added manage.Defined
 	var err error
 	switch args := words.positional; {
@@ -134,7 +136,14 @@ func (a *app) add(_ context.Context, m *manage.Manager, set *pflag.FlagSet, f *a
 	if a.profile != "" && added.Scope != connector.ScopeProfile {
 		a.term.Warnf("--profile alone does not choose where to write; that takes --scope profile")
 	}
-	return a.report(map[string]any{"connectors": []connector.View{added.View()}}, func() { a.showAdded(added, f.DryRun) })
+	if f.allow != "" && !f.DryRun {
+		return a.allowAdded(ctx, m, added, f.allow)
+	}
+	return a.report(map[string]any{"connectors": []connector.View{added.View()}}, func() {
+		if a.showAdded(added, f.DryRun); !f.DryRun && added.ShadowedBy == nil {
+			a.hintAfterAdd(added)
+		}
+	})
 }
 
 // completeDefinition fills in what the flags could not set directly.
@@ -214,8 +223,10 @@ func (a *app) showAdded(added manage.Defined, dryRun bool) {
 	if added.ShadowedBy != nil {
 		t.Warnf("it will not be used: it is %s", shadowPhrase(added.ShadowedBy))
 	}
-	switch {
-	case dryRun || added.ShadowedBy != nil:
+}
+
+func (a *app) hintAfterAdd(added manage.Defined) {
+	switch t := a.term; {
 	case !added.Confirmed():
 		t.Hint("It is disabled until you confirm it", shell.Hint("confirm", added.Name))
 	case added.Mode() == connector.ReviewAll:

@@ -26,10 +26,21 @@ func (a *app) groups() []group {
 		{"Look", []*cobra.Command{
 			a.listCommand(),
 			a.getCommand(),
+			a.probeCommand(),
+			a.toolsCommand(),
 			// list, get, status, probe, tools, search, explain, log, doctor
 		}},
 		{"Govern", []*cobra.Command{
-			// confirm, mode, grant, revoke, deny, trust, call, review, approve, reject
+			a.confirmCommand(),
+			a.modeCommand(),
+			a.grantCommand(),
+			a.revokeCommand(),
+			a.denyCommand(),
+			a.trustCommand(),
+			a.callCommand(),
+			a.reviewCommand(),
+			a.approveCommand(),
+			a.rejectCommand(),
 		}},
 		{"Keep", []*cobra.Command{
 			// rollback, config, secret, login, logout

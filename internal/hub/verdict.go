@@ -105,14 +105,19 @@ func hint(v *Verdict, c *connector.Connector, cause error) string {
 // Command is a command line about c that works from any folder. The verb may
 // bring flags of its own; words follow the connector's name.
 func Command(c *connector.Connector, verb string, words ...string) string {
-	flags := strings.Fields(verb)
-	args, flags := flags[:1:1], flags[1:]
+	verb, ownFlags, flagged := strings.Cut(verb, " -")
+	args := strings.Fields(verb)
+	var flags []string
+	if flagged {
+		flags = strings.Fields("-" + ownFlags)
+	}
 	switch c.Scope {
 	case connector.ScopeProject:
 		flags = append(flags, "--project", c.Place)
 	case connector.ScopeProfile:
-		flags = append(flags, "--profile", c.Place)
+		flags = append(flags, "--scope", "profile", "--profile", c.Place)
 	case connector.ScopeUser, connector.ScopeRegistry:
+		flags = append(flags, "--scope", string(c.Scope)) // the person's folder may have a row of the same name
 	}
 	words = append([]string{c.Name}, words...)
 	for _, word := range words {

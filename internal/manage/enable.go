@@ -67,10 +67,7 @@ func (tx *transaction) setEnabled(c *connector.Connector, enabled bool) (Switche
 			return Switched{}, errSharedFile(c)
 		}
 		row.Disabled, removed = false, c.Definition.Identity() == ""
-		tx.log(action, c.Key, "in "+string(c.Source))
-		tx.After(func() error {
-			return config.Edit(c.File, func(doc *config.Document) error { return doc.SetDisabled(c.Name, false) })
-		})
+		tx.enableInFile(c)
 	}
 	if !removed {
 		if err := tx.changeRecord(c, action, "", func(r *connector.Record) error {
@@ -83,4 +80,11 @@ func (tx *transaction) setEnabled(c *connector.Connector, enabled bool) (Switche
 	now := connector.Join(row, new(tx.record(c)))
 	now.ShadowedBy = c.ShadowedBy
 	return Switched{now.View(), enabled, c.Enabled() != enabled, removed}, nil
+}
+
+func (tx *transaction) enableInFile(c *connector.Connector) {
+	tx.log("enable", c.Key, "in "+string(c.Source))
+	tx.After(func() error {
+		return config.Edit(c.File, func(doc *config.Document) error { return doc.SetDisabled(c.Name, false) })
+	})
 }

@@ -1,0 +1,76 @@
+package manage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/layers"
+)
+
+// ConfirmLike gives this project's connectors the records that another worktree
+// has for the very same definitions. Names, if given, must all match. It starts
+// nothing, and secrets, sign-ins and approvals stay with their own record.
+func (m *Manager) ConfirmLike(dir string, names ...string) (copied []connector.View, skipped []Notice, err error) {
+	if err := RequirePerson("confirm"); err != nil {
+		return nil, nil, err
+	}
+	other, err := layers.Locate(dir, "")
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case other.Root == "" || m.Place.Root == "":
+		return nil, nil, errors.New("--like copies from one project to another, and the home folder is no project")
+	case other.Root == m.Place.Root:
+		return nil, nil, errors.New("--like names this very project; give the folder of another worktree")
+	}
+	candidates := m.Snapshot().Winners
+	if len(names) > 0 {
+		candidates = nil
+		for _, name := range names {
+			_, c, err := m.Find(name)
+			if err != nil {
+				return nil, nil, err
+			}
+			candidates = append(candidates, c)
+		}
+	}
+	err = m.update(func(tx *transaction) error {
+		for _, c := range candidates {
+			model := tx.Registry().Record(other.Key(connector.ScopeProject, c.Name))
+			matches := c.Scope == connector.ScopeProject && c.Invalid == nil && model != nil && connector.Join(c.Row, model).Confirmed()
+			switch mismatch := fmt.Sprintf("%s has not confirmed this definition of %s", other.Root, c.Name); {
+			case !matches && len(names) > 0:
+				return &HintedError{errors.New(mismatch), "To look at it here", confirmCommand(c)}
+			case !matches && c.Scope == connector.ScopeProject && !c.Confirmed():
+				skipped = append(skipped, Notice{mismatch + ".", "To look at it here", confirmCommand(c)})
+			case matches && (len(names) > 0 || !c.Confirmed()):
+				if err := tx.changeRecord(c, "confirm", c.Hash+" like "+other.Root, func(r *connector.Record) error {
+					copyRecord(r, model, c.Hash)
+					r.Confirmed = tx.KeepDefinition(c.Key, c.Definition)
+					copied = append(copied, connector.Join(c.Row, r).View())
+					return nil
+				}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return copied, skipped, err
+}
+
+// copyRecord keeps r's own restrictions. Its earlier definitions go, since the
+// model's grants were never meant for them.
+func copyRecord(r, model *connector.Record, hash string) {
+	own := *r
+	*r = *model
+	r.Hashes, r.Approvals, r.Provenance = []string{hash}, nil, own.Provenance
+	r.Denied = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own.Denied, model.Denied))))
+	for tool, permission := range own.Tools {
+		if permission == connector.Review {
+			setPermission(r, tool, permission)
+		}
+	}
+}

@@ -1,0 +1,251 @@
+package manage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/hub"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/store/pins"
+)
+
+// PolicyChange is a connector after a change to what it may do.
+type PolicyChange struct {
+	Connector connector.View `json:"connector"`
+	// Tools is what each tool now meets, as far as the tools are known.
+	Tools   []ToolStanding `json:"tools"`
+	Notices []Notice       `json:"notices,omitempty"`
+}
+
+// Modes lists the modes, narrowest first.
+func Modes() []connector.Mode {
+	return []connector.Mode{connector.ReviewAll, connector.Allowlist, connector.AllowAll}
+}
+
+// SetMode sets a connector's mode and keeps its grants.
+func (m *Manager) SetMode(ctx context.Context, name string, mode connector.Mode) (*PolicyChange, error) {
+	rank := func(mode connector.Mode) int { return slices.Index(Modes(), mode) }
+	if rank(mode) < 0 {
+		return nil, Misusef("the mode must be review-all, allowlist or allow-all")
+	}
+	s, c, err := m.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if mode == connector.ReviewAll || rank(mode) < rank(c.Record.Mode) {
+		return m.narrow(s, c, "mode", string(mode), func(r *connector.Record) {
+			if mode == connector.ReviewAll || rank(mode) < rank(r.Mode) { // another command may have got in first
+				r.Mode = mode
+			}
+		})
+	}
+	return m.widen(ctx, s, c, widening{action: "mode", detail: string(mode), change: func(r *connector.Record) { r.Mode = mode }})
+}
+
+// SetTrust says whether tools that declare themselves read-only run unasked.
+func (m *Manager) SetTrust(ctx context.Context, name string, on bool) (*PolicyChange, error) {
+	s, c, err := m.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	set := func(r *connector.Record) { r.Trust = on }
+	if !on {
+		return m.narrow(s, c, "trust", "off", set)
+	}
+	return m.widen(ctx, s, c, widening{action: "trust", detail: "on", change: set, needsAllowlist: true})
+}
+
+// Grant lets tools run unasked. It grants all of them or none.
+func (m *Manager) Grant(ctx context.Context, name string, tools ...string) (*PolicyChange, error) {
+	s, c, err := m.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := mayWiden(s, c, "grant"); err != nil {
+		return nil, err
+	}
+	known, live, err := m.liveOrPinnedTools(ctx, s, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkGrants(c, known, tools); err != nil {
+		return nil, err
+	}
+	change, err := m.widen(ctx, s, c, widening{action: "grant", detail: strings.Join(tools, " "), listed: live, needsAllowlist: true, change: func(r *connector.Record) {
+		for _, tool := range tools {
+			setPermission(r, tool, connector.Allow)
+		}
+	}})
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range change.Tools {
+		if (t.Pin == PinNew || t.Pin == PinChanged) && slices.Contains(tools, t.Name) {
+			change.Notices = append(change.Notices, Notice{fmt.Sprintf("%s is %s since it was pinned, so its grant waits.", t.Name, t.Pin), "To read and accept it", confirmCommand(c)})
+		}
+	}
+	return change, nil
+}
+
+func checkGrants(c *connector.Connector, known []connector.Tool, names []string) error {
+	if slices.Contains(names, "*") && toolsByName(known)["*"] == nil {
+		return &HintedError{refusal(policy.UnknownTool, "a grant names one tool, and * is no wildcard"), "To allow every tool that is not destructive", hub.Command(c, "mode", "allow-all")}
+	}
+	tools, err := toolsNamed(c, known, names)
+	for _, t := range tools {
+		if c.Denies(t.Name) {
+			return deniedTool(c, t.Name)
+		}
+		if t.Destructive {
+			err := refusal(policy.Destructive, "%s declares itself destructive, and no grant lets such a tool run unasked", t.Name)
+			return &HintedError{err, "To approve it for a while", hub.Command(c, "approve --for 1h", t.Name)}
+		}
+	}
+	return err
+}
+
+func deniedTool(c *connector.Connector, tool string) error {
+	return &HintedError{refusal(policy.ToolDenied, "%s is denied", tool), "To see by what", hub.Command(c, "explain", tool)}
+}
+
+func setPermission(r *connector.Record, tool string, permission connector.Permission) {
+	if r.Tools == nil {
+		r.Tools = map[string]connector.Permission{}
+	}
+	r.Tools[tool] = permission
+}
+
+// liveOrPinnedTools falls back on what a person accepted, which is all that
+// could run unasked anyway. live is then nil.
+func (m *Manager) liveOrPinnedTools(ctx context.Context, s *layers.Snapshot, c *connector.Connector) (tools []connector.Tool, live *hub.Inspection, err error) {
+	if live, err = m.liveTools(ctx, s, c); err == nil {
+		return live.Tools, live, nil
+	}
+	if accepted, _ := pins.Load(m.Home, c.Record.PinSet); len(accepted) > 0 && c.Pinned() && ctx.Err() == nil {
+		return accepted, nil, nil
+	}
+	return nil, nil, err
+}
+
+// widening is a change that may let more tools run.
+type widening struct {
+	action, detail string
+	change         func(*connector.Record)
+	listed         *hub.Inspection // the live tools, if they are in hand
+	needsAllowlist bool            // it is idle under review-all
+}
+
+var errNoPins = errors.New("the tools have not been pinned")
+
+// widen is the one way, apart from confirm, in which a record allows more.
+func (m *Manager) widen(ctx context.Context, s *layers.Snapshot, c *connector.Connector, w widening) (*PolicyChange, error) {
+	if err := mayWiden(s, c, w.action); err != nil {
+		return nil, err
+	}
+	write := func() error {
+		return m.changeRecord(c, w.action, w.detail, func(tx *transaction, r *connector.Record) error {
+			if err := requireUnedited(connector.Join(c.Row, r)); err != nil {
+				return err
+			}
+			if len(r.Hashes) == 0 { // a row of the person's own file, which is now held to this form
+				r.Hashes, r.Confirmed = []string{c.Hash}, tx.KeepDefinition(c.Key, c.Definition)
+			}
+			w.change(r)
+			switch {
+			case r.Pins != nil || r.Unpinned:
+			case w.listed != nil:
+				return m.pin(r, w.listed.Tools)
+			case runsUnasked(r):
+				return errNoPins
+			}
+			return nil
+		})
+	}
+	err := write()
+	if errors.Is(err, errNoPins) { // a server may be slow, so it is not asked under the lock
+		if w.listed, err = m.liveTools(ctx, s, c); err != nil {
+			return nil, fmt.Errorf("%w\nNothing more is allowed: tools are pinned before any of them runs unasked", err)
+		}
+		err = write()
+	}
+	if err != nil {
+		return nil, err
+	}
+	change := m.policyChange(s, c, w.listed)
+	if w.needsAllowlist && change.Connector.Mode == connector.ReviewAll {
+		change.Notices = append(change.Notices, Notice{"This has no effect while the mode is review-all.", "To make it count", hub.Command(c, "mode", "allowlist")})
+	}
+	return change, nil
+}
+
+func mayWiden(s *layers.Snapshot, c *connector.Connector, action string) error {
+	if err := RequirePerson(action); err != nil {
+		return err
+	}
+	if s.Damage != nil {
+		return s.Damage
+	}
+	if err := requireValid(c); err != nil {
+		return err
+	}
+	return requireUnedited(c)
+}
+
+// requireUnedited keeps a mode or a grant from standing in for a confirmation.
+func requireUnedited(c *connector.Connector) error {
+	switch {
+	case c.Edited():
+		return &HintedError{refusal(policy.PendingConfirmation, "%s has been edited since it was confirmed", c.Name), "To see the change and confirm it", confirmCommand(c)}
+	case !c.Confirmed():
+		return &HintedError{refusal(policy.PendingConfirmation, "%s is unconfirmed", c.Name), "To confirm it", confirmCommand(c)}
+	}
+	return nil
+}
+
+func runsUnasked(r *connector.Record) bool {
+	granted := slices.Contains(slices.Collect(maps.Values(r.Tools)), connector.Allow)
+	return r.Mode == connector.AllowAll || r.Mode == connector.Allowlist && (r.Trust || granted)
+}
+
+func (m *Manager) pin(r *connector.Record, tools []connector.Tool) (err error) {
+	r.Pins, r.Unpinned = make(map[string]string, len(tools)), false
+	for _, t := range tools {
+		r.Pins[t.Name] = t.Fingerprint
+	}
+	r.PinSet, err = pins.Save(m.Home, tools)
+	return err
+}
+
+// reread returns the layers at a place as they are now, and the connector with
+// that key, which is nil if it has gone.
+func (m *Manager) reread(place layers.Place, key connector.Key, source connector.Source) (*layers.Snapshot, *connector.Connector) {
+	m.Loader.Invalidate()
+	s := m.Loader.Load(place)
+	at := slices.IndexFunc(s.All, func(c *connector.Connector) bool { return c.Key == key && (source == "" || c.Source == source) })
+	if at < 0 {
+		return s, nil
+	}
+	return s, s.All[at]
+}
+
+func (m *Manager) policyChange(before *layers.Snapshot, c *connector.Connector, listed *hub.Inspection) *PolicyChange {
+	s, now := m.reread(before.Place, c.Key, c.Source)
+	if now != nil {
+		c = now
+	}
+	tools, _ := m.Hub().Cached(s, c)
+	if listed != nil {
+		tools = listed.Tools
+	}
+	change := &PolicyChange{Connector: c.View(), Tools: standings(s, c, tools)}
+	if notice := notReady(c); notice != nil {
+		change.Notices = append(change.Notices, *notice)
+	}
+	return change
+}

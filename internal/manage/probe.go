@@ -1,0 +1,106 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/hub"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/upstream"
+)
+
+// Probe is the outcome of one connection to a server.
+type Probe struct {
+	OK            bool     `json:"ok"`
+	Connector     string   `json:"connector"`
+	LatencyMs     int64    `json:"latencyMs"`
+	ServerName    string   `json:"serverName,omitempty"`
+	ServerVersion string   `json:"serverVersion,omitempty"`
+	Protocol      string   `json:"protocolVersion,omitempty"`
+	Tools         int      `json:"tools"`
+	Warnings      []string `json:"warnings,omitempty"`
+	Code          string   `json:"code,omitempty"`
+	Message       string   `json:"message,omitempty"`
+	Next          *Notice  `json:"next,omitzero"`
+}
+
+// Probe connects, lists the tools and hangs up. It changes no record. A server
+// that fails is a result and not an error. A zero limit means the entry's own
+// startupTimeoutMs, or else the setting probeTimeoutMs.
+func (m *Manager) Probe(ctx context.Context, name string, limit time.Duration) (*Probe, error) {
+	s, c, err := m.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := mayStart(s, c); err != nil {
+		return nil, err
+	}
+	limit = cmp.Or(limit, c.Definition.StartupTimeout, time.Duration(s.Settings.ProbeTimeoutMs)*time.Millisecond)
+	tooSlow := fmt.Errorf("it did not answer within %v", limit)
+	bounded, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
+	defer cancel()
+
+	began := time.Now()
+	found, err := m.Hub().Inspect(bounded, s, c)
+	probe := &Probe{OK: err == nil, Connector: c.Name, LatencyMs: time.Since(began).Milliseconds()}
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err == nil:
+		probe.ServerName, probe.ServerVersion, probe.Protocol = found.ServerName, found.ServerVersion, found.Protocol
+		probe.Tools, probe.Warnings = len(found.Tools), found.Warnings
+		probe.Next = notReady(c)
+	case errors.Is(err, tooSlow):
+		probe.Code, probe.Message = "timeout", err.Error()
+		probe.Next = &Notice{Text: "A first start is slow if it downloads a package.", Purpose: "To wait longer", Command: hub.Command(c, "probe --timeout 30s")}
+	default:
+		probe.Code, probe.Message, probe.Next = "probe-failed", err.Error(), remedy(c, err)
+		if errors.Is(err, upstream.ErrNeedsLogin) {
+			probe.Code = string(upstream.NeedsLogin)
+		}
+	}
+	return probe, nil
+}
+
+// mayStart applies the rows that hold even when a person asks to look.
+func mayStart(s *layers.Snapshot, c *connector.Connector) error {
+	switch {
+	case s.Damage != nil:
+		return s.Damage
+	case !s.Settings.Enabled:
+		return WithHint(refusal(policy.RegistryDisabled, "the global switch is off, so no server is started"), "To turn it on", "config", "set", "enabled", "true")
+	}
+	return requireValid(c)
+}
+
+// liveTools asks the server itself.
+func (m *Manager) liveTools(ctx context.Context, s *layers.Snapshot, c *connector.Connector) (*hub.Inspection, error) {
+	if err := mayStart(s, c); err != nil {
+		return nil, err
+	}
+	found, err := m.Hub().Inspect(ctx, s, c)
+	if err == nil || ctx.Err() != nil {
+		return found, ctx.Err()
+	}
+	err = fmt.Errorf("%s: %s cannot be reached: %w", policy.ConnectorUnavailable, c.Name, err)
+	if next := remedy(c, err); next != nil {
+		err = &HintedError{err, next.Purpose, next.Command}
+	}
+	return nil, err
+}
+
+// remedy is the command that puts a failure to connect right, if there is one.
+func remedy(c *connector.Connector, err error) *Notice {
+	if unset, ok := errors.AsType[*connector.UnsetError](err); ok && unset.Variable != connector.WorkspaceFolder {
+		return &Notice{Purpose: "To store the value", Command: hub.Command(c, "secret set", unset.Variable)}
+	}
+	if errors.Is(err, upstream.ErrNeedsLogin) {
+		return &Notice{Purpose: "To sign in", Command: hub.Command(c, "login")}
+	}
+	return nil
+}
