@@ -144,6 +144,9 @@ func (c *Conn) checkSchema(tool *connector.Tool) error {
 	if kind := definition.Object("inputSchema").Get("type"); kind != nil && wire.Text(kind) != "object" {
 		return errors.New(`its inputSchema does not have "type": "object"`)
 	}
+	if _, overHTTP := c.transport.(*httpTransport); overHTTP && c.modern() {
+		return wire.CheckHeaderSchema(definition.Get("inputSchema"))
+	}
 	return nil
 }
 

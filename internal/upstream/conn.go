@@ -61,6 +61,8 @@ func (c *Conn) register(r *Request) (int64, error) {
 		return 0, context.Canceled
 	case c.err != nil:
 		return 0, c.err
+	case r.rounds == 0 && !c.Usable(): // retired, and free to close before any reply
+		return 0, errStopped
 	}
 	c.lastID++
 	r.id = c.lastID

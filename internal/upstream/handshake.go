@@ -121,7 +121,8 @@ func (c *Conn) beginInitialize() waiter {
 // probeFirst takes the era of whichever of the two openings succeeds first.
 func (c *Conn) probeFirst(ctx context.Context, isProcess bool) error {
 	probe, discovered := c.beginDiscover()
-	defer c.take(probe.id)
+	defer func() { c.take(probe.id) }()
+	repeated := false
 	var initialized waiter
 	var refusal error // of initialize
 	patience, limit := time.After(probePatience), time.After(probeLimit)
@@ -130,8 +131,12 @@ func (c *Conn) probeFirst(ctx context.Context, isProcess bool) error {
 		case got := <-discovered:
 			if c.acceptModern(got) {
 				return nil
-			} else if !isProcess && got.err != nil && !meansLegacy(got.err) {
+			} else if shutOut(got.err) {
 				return got.err
+			} else if !repeated && invitesModern(got.err) {
+				repeated = true
+				probe, discovered = c.beginDiscover()
+				continue
 			}
 			discovered = nil
 		case got := <-initialized:
@@ -157,6 +162,21 @@ func (c *Conn) probeFirst(ctx context.Context, isProcess bool) error {
 		return errProbeHarmed
 	}
 	return refusal
+}
+
+// invitesModern reports whether a server refused our revision and yet lists it,
+// as one may while it is being upgraded. The protocol says to try again.
+func invitesModern(err error) bool {
+	refusal, ok := errors.AsType[*wire.Error](err)
+	if !ok || refusal.Code != wire.UnsupportedVersion {
+		return false
+	}
+	data, _ := wire.ParseObject(refusal.Data)
+	return listsModern(data.Get("supported"))
+}
+
+func listsModern(versions []byte) bool {
+	return slices.ContainsFunc(wire.Elements(versions), func(v []byte) bool { return wire.Text(v) == wire.Modern })
 }
 
 // meansLegacy reports whether an HTTP server answered the probe at all.
@@ -193,7 +213,7 @@ func (c *Conn) initializeFirst(ctx context.Context) error {
 
 func (c *Conn) acceptModern(got outcome) bool {
 	result := got.reply.Fields
-	if got.err != nil || !slices.ContainsFunc(wire.Elements(result.Get("supportedVersions")), func(v []byte) bool { return wire.Text(v) == wire.Modern }) {
+	if got.err != nil || !listsModern(result.Get("supportedVersions")) {
 		return false
 	}
 	c.accept(wire.Modern, result, result.Object("_meta").Object(wire.MetaServerInfo))

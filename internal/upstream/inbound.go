@@ -2,7 +2,9 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"net/url"
 	"path/filepath"
 	"strconv"
@@ -22,6 +24,8 @@ func (c *Conn) receive(line []byte, cause int64, b *wire.Batch) {
 	switch {
 	case err != nil:
 		c.receiveOther(line, cause, b)
+	case m.Method == "" && cause != 0 && ourID(m.ID) != cause:
+		c.fail(cause, errors.New("the server's reply does not carry the id of the request"))
 	case m.Method == "":
 		c.receiveReply(&m, b)
 	case m.ID == nil:
@@ -41,8 +45,9 @@ func (c *Conn) receiveOther(line []byte, cause int64, b *wire.Batch) {
 		return
 	}
 	// A reply with NaN in it, say, would otherwise leave its caller to time out.
-	if head := line[:min(len(line), 64)]; line[0] == '{' && bytes.Contains(head, []byte(`"jsonrpc"`)) && bytes.Contains(head, []byte(`"result"`)) {
-		c.fail(ourID(wire.SalvageID(head, line[max(0, len(line)-64):])), wire.Errorf(wire.ParseError, "the server's reply is not valid JSON"))
+	head := line[:min(len(line), 64)]
+	if line[0] == '{' && (cause != 0 || bytes.Contains(head, []byte(`"jsonrpc"`))) && bytes.Contains(head, []byte(`"result"`)) {
+		c.fail(cmp.Or(cause, ourID(wire.SalvageID(head, line[max(0, len(line)-64):]))), wire.Errorf(wire.ParseError, "the server's reply is not valid JSON"))
 		return
 	}
 	_, _ = c.stray.Write(append(line[:len(line):len(line)], '\n'))

@@ -81,6 +81,8 @@ type attempt struct {
 	done chan struct{}
 	link *Link
 	err  error
+
+	interrupted bool // the listing got no answer, and may be asked for again
 }
 
 // Live returns the link if it is up and its tool list is current. It never waits.
@@ -100,7 +102,7 @@ func (s *Server) Status() (*Catalog, Health) {
 
 // Connect returns the link, starting the server or listing its tools if need be.
 func (s *Server) Connect(ctx context.Context) (*Link, error) {
-	for {
+	for retried := false; ; {
 		if link := s.Live(); link != nil {
 			return link, nil
 		}
@@ -117,7 +119,10 @@ func (s *Server) Connect(ctx context.Context) (*Link, error) {
 		}
 		select {
 		case <-done:
-			return a.link, a.err
+			if !a.interrupted || retried {
+				return a.link, a.err
+			}
+			retried = true
 		case <-later:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
@@ -159,7 +164,7 @@ func (s *Server) join() (*attempt, time.Duration, error) {
 func (s *Server) Retry() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.conn == nil && s.err != nil {
+	if s.conn == nil && s.err != nil || s.health.State == NeedsLogin {
 		s.retryAt, s.health.Failures = time.Time{}, 0
 		s.schedule(0)
 	}
@@ -179,7 +184,9 @@ func (s *Server) run(a *attempt) {
 	}
 	notices := 0
 	if a.err == nil {
-		a.link, notices, a.err = s.list(ctx, conn)
+		if a.link, notices, a.err = s.list(ctx, conn); a.err != nil {
+			a.interrupted, a.err = interrupted(a.err), conn.Clean(a.err)
+		}
 	}
 
 	s.mu.Lock()
@@ -187,6 +194,8 @@ func (s *Server) run(a *attempt) {
 	switch {
 	case a.err != nil && conn == nil:
 		s.backOff(a.err, false)
+	case errors.Is(a.err, ErrNeedsLogin):
+		s.health.State, s.health.Error = NeedsLogin, a.err.Error()
 	case a.err != nil:
 		// The last good list stays on show, and nothing runs on its word.
 		s.health.State, s.health.Error = Failed, a.err.Error()
@@ -310,7 +319,7 @@ func (s *Server) list(ctx context.Context, conn *Conn) (link *Link, notices int,
 		}
 		catalog, err := conn.fetchCatalog(ctx)
 		if err != nil {
-			return nil, 0, conn.Clean(err)
+			return nil, 0, err
 		}
 		link, notices = &Link{conn, s.pool.Cache.putCatalog(s.cacheKey, catalog)}, current
 	}

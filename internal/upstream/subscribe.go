@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"dsh-mcp/internal/upstream/remote"
 	"dsh-mcp/internal/wire"
 )
 
@@ -140,13 +141,16 @@ func (c *Conn) listen(ctx context.Context, filter map[string]any, missed func())
 	params := wire.Object{}.With("notifications", wire.Marshal(filter))
 	r, ended := c.begin("subscriptions/listen", params)
 	go func() {
-		for {
+		for pause := relistenAfter; ; {
 			select {
 			case <-ctx.Done():
 				c.Cancel(r, "")
 				return
 			case got := <-ended:
-				if got.reply.Error != nil || closedWithin(c.done, relistenAfter) {
+				if pause = min(2*pause, maxRefreshGap); !shutOut(got.err) {
+					pause = relistenAfter
+				}
+				if got.reply.Error != nil || remote.NotOffered(got.err) || closedWithin(c.done, pause) {
 					return
 				}
 			}

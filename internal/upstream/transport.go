@@ -31,6 +31,8 @@ type UnsentError struct {
 
 func (e *UnsentError) Error() string { return "the request was not sent: " + e.cause.Error() }
 
+func (e *UnsentError) Unwrap() error { return e.cause }
+
 // transport carries a Conn's messages, and hands what comes back to the Conn.
 type transport interface {
 	// send never waits. The request is nil for a notification or a reply.
@@ -84,15 +86,30 @@ func (h *httpTransport) Received(body []byte, cause int64) { h.conn.receive(body
 
 func (h *httpTransport) Failed(id int64, err error) {
 	if !errors.Is(err, remote.ErrSessionExpired) {
+		if shutOut(err) {
+			// The session may still be good. Listing again finds out, and sets the health.
+			h.conn.events(&wire.Message{Method: "notifications/tools/list_changed"}, nil)
+		}
 		h.conn.fail(id, err)
 		return
 	}
 	// What we knew of the tools belonged to that session, so the connection
 	// ends, once the other requests on it have learnt their own fate.
+	r := h.conn.take(id)
 	h.conn.retire()
-	if r := h.conn.take(id); r != nil {
+	if r != nil {
 		r.unsent(err, nil)
 	}
+}
+
+// shutOut reports whether a request failed before the server could read it.
+func shutOut(err error) bool {
+	return errors.Is(err, remote.ErrUnreachable) || errors.Is(err, ErrNeedsLogin)
+}
+
+// interrupted reports whether a request lost its link or its session.
+func interrupted(err error) bool {
+	return errors.Is(err, errStopped) || errors.Is(err, remote.ErrSessionExpired) || errors.Is(err, remote.ErrOutcomeUnknown)
 }
 
 func (h *httpTransport) Closed(err error) { h.conn.end(err) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -237,7 +238,8 @@ func TestScopes(t *testing.T) {
 	f.launch.Definition.OAuth.Scopes = []string{"narrow"}
 	f.mustLogin()
 	for i, want := range []string{"read", "read write", "admin read write", "read", "narrow"} {
-		if got := f.Requests("authorize")[i].Get("scope"); got != want {
+		asked := slices.Sorted(strings.FieldsSeq(f.Requests("authorize")[i].Get("scope")))
+		if got := strings.Join(asked, " "); got != want {
 			t.Errorf("login %d asked for %q, want %q", i+1, got, want)
 		}
 	}

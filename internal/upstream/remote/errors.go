@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"dsh-mcp/internal/wire"
 )
@@ -44,6 +45,14 @@ func (e *StatusError) Error() string {
 	default:
 		return text
 	}
+}
+
+// NotOffered reports whether err is a status that asking again will not change.
+// A server says 409 while it still believes in a stream that we have lost.
+func NotOffered(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
+	return ok && status.Code < http.StatusInternalServerError && !slices.Contains(passing, status.Code)
 }
 
 func (c *client) statusError(resp *http.Response) error {

@@ -44,14 +44,9 @@ func (c *client) getEvents(ctx context.Context, header http.Header) (*http.Respo
 	return nil, c.statusError(resp)
 }
 
-// isFinal tells a refusal to stream from trouble that may pass. A server says
-// 409 while it still believes in the stream that we lost.
-func isFinal(err error) bool {
-	if status, ok := errors.AsType[*StatusError](err); ok {
-		return status.Code < 500 && status.Code != http.StatusConflict && status.Code != http.StatusTooManyRequests
-	}
-	return err != nil && !errors.Is(err, ErrUnreachable) && !errors.Is(err, ErrOutcomeUnknown)
-}
+// isFinal tells a refusal to stream from trouble that may pass, as a missing
+// sign-in does.
+func isFinal(err error) bool { return NotOffered(err) || errors.Is(err, errNoStream) }
 
 // pause waits as long as the server asked, doubled for each fruitless attempt.
 // It returns false if ctx ends first.
