@@ -89,6 +89,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 
 	h := hub.New(home, layers.NewLoader(home))
 	defer h.Close()
+	h.KeepDiagnostics(func(fault string) { a.term.Warnf("%s", fault) })
 	g := gateway.New(h, gateway.Options{Place: place, PlaceIsGuess: dir == "" && o.address == "", Expose: connector.Expose(o.expose), Only: o.only})
 	if o.address != "" {
 		return a.serveHTTP(ctx, g, o)

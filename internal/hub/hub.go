@@ -23,10 +23,6 @@ const pollEvery = 250 * time.Millisecond
 
 // Hub serves every session of one process.
 type Hub struct {
-	// Observe, if set before the first session opens, is told of each change to
-	// a session's connectors or their health. It runs off the path of calls.
-	Observe func(*Session)
-
 	home    store.Home
 	loader  *layers.Loader
 	pool    *upstream.Pool
@@ -34,6 +30,8 @@ type Hub struct {
 	reviews *reviews.Store
 	starts  chan struct{} // bounds the servers being started only to be listed
 	done    chan struct{}
+
+	diagnostics *diagnostics // nil unless KeepDiagnostics was called
 
 	stampMu sync.Mutex
 	stamp   *store.Stamp
@@ -125,6 +123,7 @@ func (h *Hub) Close() {
 		s.Close()
 	}
 	h.pool.Close()
+	h.diagnostics.close()
 	_ = h.audit.Close() // only outcomes can be lost here; decisions were written as they were made
 
 	h.stampMu.Lock()

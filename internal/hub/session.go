@@ -159,9 +159,7 @@ func (s *Session) changed() {
 				s.tellIfDifferent(notice)
 			}
 		}
-		if s.hub.Observe != nil {
-			s.hub.Observe(s)
-		}
+		s.hub.diagnostics.note(s)
 	})
 }
 
@@ -230,6 +228,7 @@ func (s *Session) Close() {
 	v := s.view.Load()
 	s.reloadMu.Unlock()
 
+	h.diagnostics.end(s)
 	h.usage.save()
 	time.AfterFunc(s.options.Linger, func() {
 		for _, b := range v.bindings {
