@@ -18,6 +18,8 @@ func (a *app) groups() []group {
 	return []group{
 		{"Define", []*cobra.Command{
 			a.addCommand(),
+			a.importCommand(),
+			a.exportCommand(),
 			a.removeCommand(),
 			a.enableCommand(),
 			a.disableCommand(),
@@ -48,6 +50,8 @@ func (a *app) groups() []group {
 		{"Run", []*cobra.Command{
 			// serve, install, uninstall, ui, demo
 			a.serveCommand(),
+			a.installCommand(),
+			a.uninstallCommand(),
 		}},
 	}
 }

@@ -7,6 +7,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -114,6 +115,16 @@ func Faults(err error) []*Fault {
 		faults = append(faults, fault)
 	}
 	return faults
+}
+
+// AsFault is err as a fault of the file at path.
+func AsFault(path string, err error) *Fault {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return fault
+	} else if inPath, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inPath.Err
+	}
+	return &Fault{File: path, Problem: err.Error()}
 }
 
 // ReadFile reads a regular file of at most limit bytes.

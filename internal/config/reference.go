@@ -15,8 +15,23 @@ import (
 // have no escape, so the dollar sign comes from the default of an unset variable.
 func Escape(d connector.Definition) connector.Definition {
 	d.Literal = false
-	return d.MapStrings(func(_, _, value string) string {
-		return strings.ReplaceAll(value, "${", "${DSH_MCP_DOLLAR:-$}{")
+	return d.MapStrings(func(_, _, value string) string { return escape(value) })
+}
+
+func escape(text string) string { return strings.ReplaceAll(text, "${", "${DSH_MCP_DOLLAR:-$}{") }
+
+var plainReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(?:env:)?(\w+)(?::-[^{}]*)?\}`)
+})
+
+// ReplaceReferences writes in the values that lookup knows, and leaves other
+// references as they are.
+func ReplaceReferences(text string, lookup func(variable string) (value string, known bool)) string {
+	return plainReference().ReplaceAllStringFunc(text, func(reference string) string {
+		if value, known := lookup(plainReference().FindStringSubmatch(reference)[1]); known {
+			return escape(value)
+		}
+		return reference
 	})
 }
 

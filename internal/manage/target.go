@@ -27,7 +27,10 @@ type Target struct {
 // Target picks the layer in the manager's scope. Its format is the one given,
 // else that of DSH_MCP_CLI_FORMAT, else that of the file that exists, else yml.
 func (m *Manager) Target(format config.Format) (Target, error) {
-	scope := m.Scope()
+	return m.targetIn(m.Scope(), format)
+}
+
+func (m *Manager) targetIn(scope connector.Scope, format config.Format) (Target, error) {
 	if scope == connector.ScopeRegistry {
 		return Target{Scope: scope, Source: connector.SourceRegistry, File: registry.Path(m.Home)}, nil
 	}

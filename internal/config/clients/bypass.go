@@ -1,12 +1,5 @@
 package clients
 
-import (
-	"slices"
-
-	"dsh-mcp/internal/config"
-	"dsh-mcp/internal/connector"
-)
-
 // Bypass is a file whose servers a client starts itself, beside the gateway.
 type Bypass struct {
 	Client  string   `json:"client"`
@@ -27,8 +20,12 @@ func Bypasses(receipts, root string) []Bypass {
 			if c.HoldsLogin(path) {
 				continue
 			}
-			bypass := Bypass{Client: c.ID, Title: c.Title, File: path, Project: !slices.Contains(c.userFiles, path)}
-			for _, e := range entriesOf(path) {
+			file, err := Read(path)
+			if err != nil {
+				continue
+			}
+			bypass := Bypass{Client: c.ID, Title: c.Title, File: path, Project: !c.IsUserFile(path)}
+			for _, e := range file.Entries {
 				if e.IsGateway() {
 					installed = true
 				} else if !e.Disabled {
@@ -44,16 +41,4 @@ func Bypasses(receipts, root string) []Bypass {
 		}
 	}
 	return all
-}
-
-func entriesOf(path string) []config.Entry {
-	data, err := config.ReadFile(path, config.MaxLayerBytes)
-	if err != nil {
-		return nil
-	}
-	file, err := config.ReadImport(path, data, config.ImportOptions{Scope: connector.ScopeUser})
-	if err != nil {
-		return nil
-	}
-	return file.Entries
 }

@@ -100,10 +100,18 @@ func (s *Setup) claude(ctx context.Context, out *Outcome, verb string, args ...s
 	return nil
 }
 
-func runClaude(ctx context.Context, words []string) error {
-	program, err := exec.LookPath(words[0])
+func findClaude() (string, error) {
+	program, err := exec.LookPath("claude")
 	if err != nil {
-		return errors.New("claude is not on the PATH; install Claude Code, or run this command where it is")
+		return "", errors.New("claude is not on the PATH; install Claude Code, or add its folder to the PATH")
+	}
+	return program, nil
+}
+
+func runClaude(ctx context.Context, words []string) error {
+	program, err := findClaude()
+	if err != nil {
+		return err
 	}
 	if batch := slices.Contains([]string{".cmd", ".bat"}, strings.ToLower(filepath.Ext(program))); batch &&
 		strings.ContainsAny(strings.Join(words, ""), "\"%!^&|<>\r\n") {

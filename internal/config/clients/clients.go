@@ -4,11 +4,15 @@ package clients
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"dsh-mcp/internal/config"
 	"dsh-mcp/internal/config/tree"
+	"dsh-mcp/internal/connector"
 )
 
 // Client is one program that loads MCP servers.
@@ -80,6 +84,18 @@ func (c *Client) Files(root string) []string {
 		}
 	}
 	return slices.DeleteFunc(files, func(path string) bool { return !exists(path) })
+}
+
+// IsUserFile reports whether path is one of the client's files for every project.
+func (c *Client) IsUserFile(path string) bool { return slices.Contains(c.userFiles, path) }
+
+// Read reads a client's file as an import would. A missing file has no servers.
+func Read(path string) (*config.File, error) {
+	data, err := config.ReadFile(path, config.MaxImportBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return config.ReadImport(path, data, config.ImportOptions{Scope: connector.ScopeUser})
 }
 
 // HoldsLogin reports whether path is a file that must not be opened unasked.

@@ -2,9 +2,7 @@ package clients
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -38,11 +36,19 @@ func (s *Setup) Servers() (*config.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := config.ReadFile(r.File, config.MaxImportBytes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	return Read(r.File)
+}
+
+// Check finds what would stop Install, before anything is changed on its account.
+func (s *Setup) Check(ctx context.Context, g Gateway) error {
+	if s.ID == ClaudeCode && !s.DryRun {
+		_, err := findClaude()
+		return err
 	}
-	return config.ReadImport(r.File, data, config.ImportOptions{Scope: connector.ScopeUser})
+	trial := *s
+	trial.DryRun = true
+	_, err := trial.Install(ctx, g, nil)
+	return err
 }
 
 // Install writes the gateway's entry. It takes the adopted servers out of the
