@@ -30,6 +30,7 @@ func (a *app) groups() []group {
 			a.getCommand(),
 			a.probeCommand(),
 			a.toolsCommand(),
+			a.searchCommand(),
 			// list, get, status, probe, tools, search, explain, log, doctor
 		}},
 		{"Govern", []*cobra.Command{
