@@ -51,6 +51,7 @@ func (a *app) groups() []group {
 		{"Run", []*cobra.Command{
 			// serve, install, uninstall, ui, demo
 			a.serveCommand(),
+			a.demoCommand(),
 			a.installCommand(),
 			a.uninstallCommand(),
 		}},

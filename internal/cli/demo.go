@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"dsh-mcp/internal/cli/terminal"
+	"dsh-mcp/internal/demo"
+	"dsh-mcp/internal/hub"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	server := &cobra.Command{
+		Use:    "server",
+		Short:  "Serve the demo's notebook on stdio",
+		Hidden: true,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return demo.ServeNotes(cmd.Context()) },
+	}
+	cmd := &cobra.Command{
+		Use:     "demo",
+		Short:   "See the gateway hold and allow an agent's calls",
+		Long:    "Put the real gateway in front of a small built-in server, and watch it hold and allow an agent's calls.\nIt uses a scratch home, and needs no network and no Node.",
+		Example: "dsh-mcp demo",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var steps []demo.Step
+			chapter := 0
+			if !a.json {
+				a.term.Printf("An agent, the real gateway and a small notes server, in a scratch home.")
+			}
+			err := demo.Run(cmd.Context(), []string{cmd.Name(), server.Name()}, func(step demo.Step) {
+				if steps = append(steps, step); step.Heading != "" {
+					chapter++
+				}
+				if !a.json {
+					a.showDemoStep(chapter, step)
+				}
+			})
+			if err != nil {
+				return err
+			}
+			return a.report(map[string]any{"steps": steps}, a.showDemoEnd)
+		},
+	}
+	cmd.AddCommand(server)
+	return cmd
+}
+
+func (a *app) showDemoStep(chapter int, step demo.Step) {
+	const indent = len("   agent  ")
+	t := a.term
+	switch v := step.Verdict; {
+	case step.Heading != "":
+		t.Printf("\n%d. %s", chapter, terminal.Bold(step.Heading))
+	case step.Command != "":
+		t.Printf("   you    %s\n          %s", terminal.Cyan("$ "+step.Command), terminal.Lines(terminal.Dim(step.Output), indent))
+	case v == nil:
+		t.Printf("   agent  %s\n          → %s: %s", step.Call, terminal.Green("ran"), step.Output)
+	case v.Status == hub.NeedsReview:
+		t.Printf("   agent  %s\n          → %s (%s), with the hint: %s", step.Call, terminal.Yellow(v.Status), v.Code, v.Hint)
+	default:
+		t.Printf("   agent  %s\n          → %s (%s)", step.Call, terminal.Red(v.Status), v.Code)
+	}
+}
+
+func (a *app) showDemoEnd() {
+	a.term.Printf("\nThe scratch home is gone, and yours was not touched. To govern your own servers:")
+	table := a.term.Table()
+	table.Indent = 3
+	table.Row(terminal.Cyan(a.program.Name+" import --discover"), "find the ones that your clients have")
+	table.Row(terminal.Cyan(a.program.Name+" confirm --all"), "look at each, and choose what runs")
+	table.Row(terminal.Cyan(a.program.Name+" install cursor"), "put the gateway behind a client")
+	table.Flush()
+}
