@@ -47,6 +47,8 @@ func (a *app) groups() []group {
 		}},
 		{"Keep", []*cobra.Command{
 			// rollback, config, secret, login, logout
+			a.loginCommand(),
+			a.logoutCommand(),
 		}},
 		{"Run", []*cobra.Command{
 			// serve, install, uninstall, ui, demo

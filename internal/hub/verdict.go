@@ -52,6 +52,8 @@ func (c *Call) failure(err error) *Verdict {
 	v.Reason = "The call was not repeated, and whether it took effect is unknown: " + c.link.Conn.Clean(err).Error()
 	if errors.Is(err, upstream.ErrTimeout) {
 		v.Code = "timeout"
+	} else if upstream.TurnedAway(err) {
+		v.Code, v.Reason = policy.ConnectorUnavailable, "The server did not take the call: "+c.link.Conn.Clean(err).Error()
 	}
 	v.Hint = hint(v, c.session.view.Load().lookup(c.connector), err)
 	return v

@@ -87,11 +87,14 @@ func (m *Manager) liveTools(ctx context.Context, s *layers.Snapshot, c *connecto
 	if err == nil || ctx.Err() != nil {
 		return found, ctx.Err()
 	}
-	err = fmt.Errorf("%s: %s cannot be reached: %w", policy.ConnectorUnavailable, c.Name, err)
+	return nil, withRemedy(c, fmt.Errorf("%s: %s cannot be reached: %w", policy.ConnectorUnavailable, c.Name, err))
+}
+
+func withRemedy(c *connector.Connector, err error) error {
 	if next := remedy(c, err); next != nil {
-		err = &HintedError{err, next.Purpose, next.Command}
+		return &HintedError{err, next.Purpose, next.Command}
 	}
-	return nil, err
+	return err
 }
 
 // remedy is the command that puts a failure to connect right, if there is one.

@@ -33,13 +33,17 @@ func (m *Manager) update(change func(tx *transaction) error) error {
 	if err != nil {
 		return err
 	}
-	for _, entry := range tx.changes {
+	m.logChanges(tx.changes...)
+	return nil
+}
+
+func (m *Manager) logChanges(changes ...audit.Change) {
+	for _, entry := range changes {
 		if err := m.audit.Change(entry); err != nil {
 			m.warn(fmt.Errorf("the change was made, but is missing from the audit log: %w", err))
 			break
 		}
 	}
-	return nil
 }
 
 // changeRecord is an update of one connector's record.

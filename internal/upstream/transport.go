@@ -107,6 +107,12 @@ func shutOut(err error) bool {
 	return errors.Is(err, remote.ErrUnreachable) || errors.Is(err, ErrNeedsLogin)
 }
 
+// TurnedAway reports whether an HTTP request is known not to have run.
+func TurnedAway(err error) bool {
+	_, status := errors.AsType[*remote.StatusError](err)
+	return (status || shutOut(err) || errors.Is(err, remote.ErrSessionExpired)) && !errors.Is(err, remote.ErrOutcomeUnknown)
+}
+
 // interrupted reports whether a request lost its link or its session.
 func interrupted(err error) bool {
 	return errors.Is(err, errStopped) || errors.Is(err, remote.ErrSessionExpired) || errors.Is(err, remote.ErrOutcomeUnknown)
