@@ -81,6 +81,8 @@ func (a *app) readImport(source string) (name string, data []byte, err error) {
 		return "the text given", []byte(source), nil
 	case errors.Is(err, fs.ErrNotExist):
 		return "", nil, manage.WithHint(&config.Fault{File: source, Problem: "no such file"}, "To find your clients' files", "import", "--discover")
+	case err == nil && info.IsDir():
+		return "", nil, &config.Fault{File: source, Problem: "is a folder; name a file in it"}
 	case err == nil && info.Mode().Type() == fs.ModeNamedPipe: // a shell's <(…); one with no writer reads as empty
 		pipe, err := os.OpenFile(source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
@@ -104,7 +106,7 @@ func (a *app) showImport(name string, report *manage.ImportReport) error {
 		}
 	}
 	if skipped := len(report.Connectors) - len(written); skipped > 0 {
-		a.term.Warnf("Skipped %s whose name is taken; --overwrite replaces what is there.", terminal.Count(skipped, "server"))
+		a.term.Warnf("Skipped %s already in use; --overwrite replaces what is there.", terminal.Count(skipped, "name"))
 	}
 	switch count := terminal.Count(len(written), "connector"); {
 	case len(report.Connectors) == 0:

@@ -144,8 +144,9 @@ func (m *Manager) adopt(path string, servers *config.File, options InstallOption
 		}
 	}
 	store := secrets.Open(m.Home)
+	others := &config.File{Entries: slices.DeleteFunc(slices.Clone(servers.Entries), func(e config.Entry) bool { return e.IsGateway() }), Notes: servers.Notes}
 	var fresh []config.Entry
-	for _, e := range imported.sift(path, servers, s.Settings, target.Scope) {
+	for _, e := range imported.sift(path, others, s.Settings, target.Scope) {
 		switch holder := existing[e.Name]; {
 		case e.Incomplete:
 			stays(&e, strings.Join(e.Notes, "; "))
