@@ -107,7 +107,7 @@ func (f *Fault) Error() string {
 // Faults returns each *Fault that err holds.
 func Faults(err error) []*Fault {
 	var faults []*Fault
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // this is the walk
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, inner := range joined.Unwrap() {
 			faults = append(faults, Faults(inner)...)
 		}
@@ -171,6 +171,7 @@ type reader struct {
 	document  *tree.Document
 	block     block        // the managed block of a yml layer, if it has one
 	holders   []*tree.Node // the collections that hold entries, outside patch lists
+	timeout   *tree.Node   // that Zed or opencode gives every server
 	outside   int          // rows that the managed block leaves out
 }
 
@@ -204,7 +205,9 @@ func (r *reader) read(text tree.Text) (err error) {
 	case r.importing != nil:
 		text.Content = unfenced(text.Content)
 		syntax = tree.Detect(r.path, text.Content)
-	case extension == ".yml" || extension == ".yaml":
+	case unfenced(text.Content) != text.Content:
+		return &tree.Error{Line: 1, Problem: "the text is inside a Markdown fence; remove the two lines of backticks"}
+	case (extension == ".yml" || extension == ".yaml") && !isJSONObject(text):
 		syntax = tree.YAML
 	case extension == ".toml":
 		syntax = tree.TOML
@@ -220,7 +223,12 @@ func (r *reader) read(text tree.Text) (err error) {
 	if err := r.findEntries(); err != nil {
 		return err
 	}
-	r.Client = r.detectClient()
+	switch r.Client = r.detectClient(); r.Client {
+	case opencode:
+		r.timeout = r.document.Root.Get("mcp", "timeout")
+	case zed:
+		r.timeout = r.document.Root.Get("context_server_timeout")
+	}
 	for i := range r.Entries {
 		r.readEntry(&r.Entries[i])
 	}
@@ -229,6 +237,15 @@ func (r *reader) read(text tree.Text) (err error) {
 	}
 	r.settleNames()
 	return nil
+}
+
+// isJSONObject finds JSON that was pasted into a yml file, to be edited as JSON.
+func isJSONObject(text tree.Text) bool {
+	if tree.Detect("", text.Content) != tree.JSON {
+		return false
+	}
+	d, err := tree.Parse(text, tree.JSON, MaxLayerBytes)
+	return err == nil && d.Root.Is(tree.Map)
 }
 
 // unfenced drops the Markdown fence that comes along with a pasted snippet, and
@@ -255,9 +272,11 @@ func (r *reader) note(line int, text string) {
 	r.Notes = appendCapped(r.Notes, fmt.Sprintf("line %d: %s", line, text))
 }
 
-// appendCapped keeps a file that is wrong throughout from flooding its reader.
+// maxMessages keeps a file or an entry that is wrong throughout from flooding its reader.
+const maxMessages = 50
+
 func appendCapped[T any](list []T, item T) []T {
-	if len(list) >= 50 {
+	if len(list) >= maxMessages {
 		return list
 	}
 	return append(list, item)

@@ -81,6 +81,7 @@ func TestEdits(t *testing.T) {
 		{"mcp.yml", "- id: panel-mcp-a\n  disabled: yes # for now\n  config: {command: x}\n", enable, "- id: panel-mcp-a\n  disabled: false # for now\n  config: {command: x}\n"},
 		{"mcp.yml", "- id: panel-mcp-a\n  config:\n    command: x\n# end", disable, "- id: panel-mcp-a\n  config:\n    command: x\n  disabled: true\n# end"},
 		{"mcp.yml", "- {id: panel-mcp-a, disabled: on, config: {command: x}}\n", enable, "- {id: panel-mcp-a, disabled: false, config: {command: x}}\n"},
+		{"mcp.yml", `{"mcpServers":{}}`, put, `{"mcpServers":{"a":{"type":"stdio","command":"new"}}}`},
 		{"mcp.yml", "mcpServers: {}\nother: 1\n", put, "mcpServers:\n  a:\n    type: stdio\n    command: new\nother: 1\n"},
 		{"mcp.yml", "mcpServers:\n  a:\n    command: x\n    args:\n    - y\n  # b\n  b: {command: z}\n", remove, "mcpServers:\n  # b\n  b: {command: z}\n"},
 		{"mcp.yml", row("a", "command: x") + "# kept\n" + row("a", "command: z"), remove, "# kept\n"},

@@ -215,7 +215,7 @@ func (e *entryReader) validate() {
 		return
 	}
 	unreadable := len(e.faults) > 0
-	for _, err := range joined.Unwrap() {
+	for _, err := range joined.Unwrap()[:min(len(joined.Unwrap()), maxMessages)] {
 		var field *connector.FieldError
 		if !errors.As(err, &field) {
 			continue

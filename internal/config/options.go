@@ -43,15 +43,15 @@ func (e *entryReader) readOptions() {
 
 // readTimeout reads the field whose unit and meaning depend on the client.
 func (e *entryReader) readTimeout(n *tree.Node) (call, startup time.Duration) {
-	root, client := e.file.document.Root, e.file.Client
-	if client == opencode && (n == nil || n.Is(tree.Map)) || n.Is(tree.Map) {
+	client := e.file.Client
+	if client == opencode && n == nil || n.Is(tree.Map) {
 		part := func(key string) time.Duration {
-			return e.duration(cmp.Or(n.Get(key), root.Get("mcp", "timeout", key)), time.Millisecond)
+			return e.duration(cmp.Or(n.Get(key), e.file.timeout.Get(key)), time.Millisecond)
 		}
 		return part("execution"), max(part("startup"), part("catalog"))
 	}
 	if client == zed && n == nil {
-		n = root.Get("context_server_timeout")
+		n = e.file.timeout
 	}
 	value, err := strconv.ParseFloat(n.String(), 64)
 	switch {

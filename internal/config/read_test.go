@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"dsh-mcp/internal/config/tree"
 	"dsh-mcp/internal/connector"
 )
 
@@ -193,12 +194,14 @@ func TestRefusalsNameThePlaceAndQuoteNoValue(t *testing.T) {
 		{"f", "a: " + strings.Repeat("[", 1<<20), "nesting", false},
 		{"f", "a = " + strings.Repeat("[", 1<<20), "nesting", false},
 		{"f", strings.Repeat("a.", 1<<10) + "a = 1", "nesting", false},
+		{"f", "a: [" + strings.Repeat("0,", tree.MaxValues+1) + "]", "more values", false},
 		{"f", bomb, "aliases", false},
 		{"f", chain, "nesting", false},
 		{"f", "a: &a [*a]\n", "alias", false},
 		{"f", string(Export(numbered(connector.MaxConnectors + 1))), "limit is 2000", false},
 		{"mcp.json", "{}" + strings.Repeat(" ", MaxLayerBytes), "limit is 8 MiB", true},
 		{"mcp.json", "[]", "not a config", true},
+		{"mcp.json", "```json\n{}\n```", "Markdown fence", true},
 		{"mcp.json", "a: 1", "invalid JSON", true},
 		{"mcp.yml", beginMarker + "\n" + row("a", "command: x"), "no end marker", true},
 		{"mcp.yml", endMarker + "\n" + beginMarker + "\n", "out of place", true},

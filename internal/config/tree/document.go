@@ -112,13 +112,15 @@ type Document struct {
 // Parse reads text. Limit bounds the bytes that YAML aliases may expand to.
 func Parse(text Text, syntax Syntax, limit int) (*Document, error) {
 	d := &Document{Text: text, Syntax: syntax}
-	switch syntax {
-	case YAML:
-		return d, d.parseYAML(limit)
-	case TOML:
-		return d, d.parseTOML()
-	default:
+	switch {
+	case syntax == JSON:
 		return d, d.parseJSON()
+	case strings.Count(d.Content, ",")+strings.Count(d.Content, "- ")+strings.Count(d.Content, ": ") > MaxValues:
+		return d, errTooMany(1) // these two parsers build their own tree before we can count it
+	case syntax == YAML:
+		return d, d.parseYAML(limit)
+	default:
+		return d, d.parseTOML()
 	}
 }
 
@@ -133,7 +135,7 @@ func (d *Document) blame(line int, usual string) error {
 	for _, near := range []int{line, line - 1, line + 1} {
 		text, _, _ := strings.Cut(d.LineText(max(near, 1)), "#")
 		if strings.ContainsAny(text, lookalikes) {
-			return &Error{max(near, 1), "invalid " + string(d.Syntax) + ": " + lookalikeProblem}
+			return &Error{max(near, 1), "invalid " + string(d.Syntax) + ": " + lookalikeProblem + " (or else: " + usual + ")"}
 		} else if d.Syntax == YAML && strings.Contains(indentOf(text), "\t") {
 			return &Error{max(near, 1), "invalid YAML: the line is indented with a tab; use spaces"}
 		}

@@ -130,11 +130,12 @@ func (c *yamlConverter) mapping(n *Node, y *yaml.Node, depth int) (height int, e
 	var merged []*Node
 	for i := 0; i < len(y.Content); i += 2 {
 		key, _, err := c.convert(y.Content[i], depth+1)
-		if err != nil {
+		switch {
+		case err != nil:
 			return 0, err
-		} else if !key.IsScalar() && key.Kind != Null {
+		case !key.IsScalar() && key.Kind != Null:
 			return 0, &Error{key.Line, "a key is not plain text; put it, or a value that starts with {, in quotes"}
-		} else if strings.TrimLeft(key.Text, lookalikes) != key.Text { // it would pass for indentation
+		case strings.TrimLeft(key.Text, lookalikes) != key.Text: // it would pass for indentation
 			return 0, &Error{key.Line, "invalid YAML: " + lookalikeProblem}
 		}
 		value, below, err := c.convert(y.Content[i+1], depth+1)

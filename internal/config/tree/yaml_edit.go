@@ -44,7 +44,7 @@ const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 func yamlScalar(text string) string {
 	word := strings.TrimLeft(text, "-.")
 	reserved := []string{"true", "false", "yes", "no", "on", "off", "y", "n", "null", "inf", "nan"}
-	if text == "." || word != "" && strings.Contains(letters+"/$", word[:1]) && !strings.HasSuffix(text, ":") &&
+	if text == "." || word != "" && strings.ContainsAny(word[:1], letters+"/$") && !strings.HasSuffix(text, ":") &&
 		strings.Trim(word, letters+"0123456789/$_{}.:@=+-") == "" && !slices.Contains(reserved, strings.ToLower(word)) {
 		return text
 	}
