@@ -118,7 +118,7 @@ func toolsToApprove(c *connector.Connector, listed []connector.Tool, patterns []
 func (m *Manager) approveFor(ctx context.Context, s *layers.Snapshot, c *connector.Connector, patterns []string, period time.Duration,
 	choose func(listed []connector.Tool) ([]connector.Tool, []Notice, error),
 ) (*TimedApproval, error) {
-	if err := mayWiden(s, c, "approve"); err != nil {
+	if err := m.mayWiden(s, c, "approve"); err != nil {
 		return nil, err
 	}
 	known, live, err := m.liveOrPinnedTools(ctx, s, c)

@@ -16,7 +16,7 @@ import (
 // Call makes one call as a person, which passes every review and leaves no grant
 // behind. It takes the path of an agent's call, and is audited like one.
 func (m *Manager) Call(ctx context.Context, client, name, tool string, arguments []byte) (hub.Result, error) {
-	if err := RequirePerson("call"); err != nil {
+	if err := m.requireOwner("call"); err != nil {
 		return hub.Result{}, err
 	}
 	s, c, err := m.Find(name)

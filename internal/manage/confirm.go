@@ -38,7 +38,7 @@ type Proposal struct {
 // Propose prepares the confirmation of the named connectors. It starts nothing.
 // A hash, if given, is that of the definition that the person means.
 func (m *Manager) Propose(hash string, names ...string) ([]*Proposal, error) {
-	if err := RequirePerson("confirm"); err != nil {
+	if err := m.requireOwner("confirm"); err != nil {
 		return nil, err
 	}
 	var proposals []*Proposal
@@ -63,7 +63,7 @@ func (m *Manager) Propose(hash string, names ...string) ([]*Proposal, error) {
 // ProposeAll prepares every connector in scope, but for those that are invalid or
 // that somebody switched off.
 func (m *Manager) ProposeAll() (proposals []*Proposal, skipped []Notice, err error) {
-	if err := RequirePerson("confirm"); err != nil {
+	if err := m.requireOwner("confirm"); err != nil {
 		return nil, nil, err
 	}
 	s := m.Snapshot()

@@ -67,7 +67,7 @@ func (m *Manager) Grant(ctx context.Context, name string, tools ...string) (*Pol
 	if err != nil {
 		return nil, err
 	}
-	if err := mayWiden(s, c, "grant"); err != nil {
+	if err := m.mayWiden(s, c, "grant"); err != nil {
 		return nil, err
 	}
 	known, live, err := m.liveOrPinnedTools(ctx, s, c)
@@ -145,7 +145,7 @@ var errNoPins = errors.New("the tools have not been pinned")
 
 // widen is the one way, apart from confirm, in which a record allows more.
 func (m *Manager) widen(ctx context.Context, s *layers.Snapshot, c *connector.Connector, w widening) (*PolicyChange, error) {
-	if err := mayWiden(s, c, w.action); err != nil {
+	if err := m.mayWiden(s, c, w.action); err != nil {
 		return nil, err
 	}
 	write := func() error {
@@ -184,8 +184,8 @@ func (m *Manager) widen(ctx context.Context, s *layers.Snapshot, c *connector.Co
 	return change, nil
 }
 
-func mayWiden(s *layers.Snapshot, c *connector.Connector, action string) error {
-	if err := RequirePerson(action); err != nil {
+func (m *Manager) mayWiden(s *layers.Snapshot, c *connector.Connector, action string) error {
+	if err := m.requireOwner(action); err != nil {
 		return err
 	}
 	if s.Damage != nil {
