@@ -6,7 +6,7 @@ SYSTEMS := linux darwin windows
 NPM_BIN := $(CURDIR)/e2e/node_modules/.bin
 NODE_22 := PATH="$(NPM_BIN):$$PATH"
 
-.PHONY: build test bench lint lint-go lint-js cross test-deps npm-packages system-packages clean
+.PHONY: build test bench lint lint-go lint-js cross test-deps npm-packages dsh-host system-packages clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -38,10 +38,14 @@ bench: build
 	CGO_ENABLED=0 go build -o bin/ ./bench ./bench/mcpbench
 	tools/offline.sh bin/bench $(BENCH_FLAGS)
 
-test-deps: npm-packages system-packages
+test-deps: npm-packages dsh-host system-packages
 
 npm-packages:
 	@tools/npm-packages.sh e2e
+
+# npm does not finish resolving DSH's packages; pnpm does.
+dsh-host: npm-packages
+	cd e2e/dsh-host && $(NODE_22) pnpm install --frozen-lockfile --loglevel error
 
 system-packages:
 	@tools/system-packages.sh chromium=chromium gnome-keyring-daemon=gnome-keyring \
@@ -51,4 +55,4 @@ bin/golangci-lint: tools/go.mod tools/go.sum
 	go build -C tools -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 clean:
-	rm -rf bin dist e2e/node_modules bench/peers/node_modules
+	rm -rf bin dist e2e/node_modules e2e/dsh-host/node_modules bench/peers/node_modules

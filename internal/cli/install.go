@@ -49,6 +49,7 @@ dsh-mcp install claude-code`,
 	cmd.Flags().BoolVar(&options.Adopt, "adopt", false, "move the client's servers into the user layer, unconfirmed")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "show what would happen, and write nothing")
 	addChoiceFlag(cmd, &options.Format, "format", "f", "which user file takes adopted servers, if there are two", "yml", "json")
+	cmd.AddCommand(a.installDSHCommand())
 	return cmd
 }
 
@@ -132,6 +133,7 @@ what you allowed them stay.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would happen, and write nothing")
+	cmd.AddCommand(a.uninstallDSHCommand())
 	return cmd
 }
 

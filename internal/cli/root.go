@@ -91,6 +91,7 @@ dsh-mcp status`,
 			root.AddCommand(cmd)
 		}
 	}
+	root.AddCommand(a.dshChildCommand())
 	root.SetHelpCommand(helpCommand())
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/signal"
@@ -73,12 +74,26 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 	if o.noAuth && o.address == "" {
 		return manage.Misusef("--no-auth goes with --http")
 	}
-	home, err := store.FindHome()
+	dir := a.namedProject()
+	place, err := layers.Locate(dir, a.profile)
 	if err != nil {
 		return err
 	}
-	dir := a.namedProject()
-	place, err := layers.Locate(dir, a.profile)
+	return a.withHub(ctx, func(ctx context.Context, h *hub.Hub) error {
+		g := gateway.New(h, gateway.Options{Place: place, PlaceIsGuess: dir == "" && o.address == "", Expose: connector.Expose(o.expose), Only: o.only})
+		if o.address != "" {
+			return a.serveHTTP(ctx, g, o)
+		}
+		if a.term.InputIsTerminal() {
+			a.term.Notef("Speaking MCP on stdio. This is for a client to start; press Ctrl-C to stop.")
+		}
+		return onStdio(func(in io.Reader, out io.Writer) error { return g.ServeStdio(ctx, in, out) })
+	})
+}
+
+// withHub runs a front for agents, and stops every server however it ends.
+func (a *app) withHub(ctx context.Context, front func(context.Context, *hub.Hub) error) error {
+	home, err := store.FindHome()
 	if err != nil {
 		return err
 	}
@@ -90,18 +105,15 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 	h := hub.New(home, layers.NewLoader(home))
 	defer h.Close()
 	h.KeepDiagnostics(func(fault string) { a.term.Warnf("%s", fault) })
-	g := gateway.New(h, gateway.Options{Place: place, PlaceIsGuess: dir == "" && o.address == "", Expose: connector.Expose(o.expose), Only: o.only})
-	if o.address != "" {
-		return a.serveHTTP(ctx, g, o)
-	}
-	if a.term.InputIsTerminal() {
-		a.term.Notef("Speaking MCP on stdio. This is for a client to start; press Ctrl-C to stop.")
-	}
+	return front(ctx, h)
+}
+
+func onStdio(serve func(io.Reader, io.Writer) error) error {
 	in, restoreIn := wire.Pollable(os.Stdin)
 	defer restoreIn()
 	out, restoreOut := wire.Pollable(os.Stdout)
 	defer restoreOut()
-	return g.ServeStdio(ctx, in, out)
+	return serve(in, out)
 }
 
 func (a *app) serveHTTP(ctx context.Context, g *gateway.Gateway, o serveOptions) error {

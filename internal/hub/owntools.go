@@ -106,6 +106,11 @@ func misuse(format string, args ...any) wire.Reply {
 }
 
 func registryStatus(_ context.Context, s *Session, _ wire.Object) wire.Reply {
+	return wire.ToolText(string(s.Report()), false)
+}
+
+// Report is the public view and health of the session's connectors, and its project.
+func (s *Session) Report() jsontext.Value {
 	v := s.current()
 	status := struct {
 		OK         bool     `json:"ok"`
@@ -119,7 +124,7 @@ func registryStatus(_ context.Context, s *Session, _ wire.Object) wire.Reply {
 	if v.Damage != nil {
 		status.Damaged, status.Reason = true, v.Damage.Error()
 	}
-	return jsonReply(status)
+	return wire.Marshal(status)
 }
 
 // pageBytes keeps a page below the size at which hosts cut a result short.

@@ -1,0 +1,117 @@
+package dsh
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/shell"
+)
+
+// commandTimeout ends a command before the plugin takes us for hung.
+const commandTimeout = 20 * time.Second
+
+const commandHelp = `/mcp-reg looks at this session's connectors, and narrows what they may do.
+
+Look     list | status | get NAME | explain NAME [TOOL] | search QUERY | log
+Narrow   disable NAME | revoke NAME TOOL… | deny NAME TOOL… | reject REQUEST
+         mode NAME review-all | trust NAME off
+
+Everything else needs a terminal, because the agent's shell can reach this command too.
+Type it here to get the line to paste there.`
+
+// commandResult is the outcome of /mcp-reg, as the host takes it.
+type commandResult struct {
+	Kind string `json:"kind"` // success or error
+	Text string `json:"text"`
+}
+
+// runCommand runs /mcp-reg as the command line of the same words, so that both
+// say the same thing.
+func runCommand(ctx context.Context, place layers.Place, input string) commandResult {
+	words := splitWords(input)
+	switch {
+	case len(words) == 0 || slices.Contains([]string{"help", "--help", "-h"}, words[0]):
+		return commandResult{"success", commandHelp}
+	case !looksOrNarrows(words):
+		return commandResult{"error", "Nothing was done. Run this in a terminal, in " + shell.Join(place.Dir) + ":\n\n" + terminalLine(place, words)}
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return commandResult{"error", err.Error()}
+	}
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, self, words...)
+	// DSH_SHELL is a second lock: under it every command that widens access refuses.
+	cmd.Env = append(os.Environ(), "DSH_SHELL=1", layers.ProfileVariable+"="+place.Profile)
+	cmd.Dir, cmd.WaitDelay = place.Dir, time.Second
+	output, err := cmd.CombinedOutput()
+	text := strings.TrimRight(string(output), "\r\n")
+	if err != nil {
+		return commandResult{"error", cmp.Or(text, err.Error())}
+	}
+	return commandResult{"success", cmp.Or(text, "Done.")}
+}
+
+// looksOrNarrows names what is allowed rather than what is not, so a new command
+// or flag starts out refused. probe and tools start unconfirmed servers, review
+// shows arguments, and remove can uncover a connector that was shadowed.
+func looksOrNarrows(words []string) bool {
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "--json" })
+	if len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") }) {
+		return false
+	}
+	switch words[0] {
+	case "list", "status", "get", "explain", "search", "log", "disable", "revoke", "deny", "reject":
+		return true
+	case "mode":
+		return len(words) == 3 && words[2] == "review-all"
+	case "trust":
+		return len(words) == 3 && words[2] == "off"
+	}
+	return false
+}
+
+// terminalLine is the command to paste. The host keeps it in the session's log,
+// which the agent can read, so what may hold a credential is not repeated.
+func terminalLine(place layers.Place, words []string) string {
+	program := []string{shell.Program}
+	if words[0] == "add" || words[0] == "import" {
+		program = []string{"mcp-reg"} // whose scope is the registry, as the slash command's was
+	} else if place.Profile != "" {
+		program = append(program, "--profile", place.Profile)
+	}
+	inline := words[0] == "import" && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "{") })
+	if words[0] == "add" || words[0] == "secret" || inline {
+		return fmt.Sprintf("%s …\n\nAdd the rest as you typed it. It is not repeated here, as it may hold a credential.", shell.Join(append(program, words[0])...))
+	}
+	return shell.Join(append(program, words...)...)
+}
+
+// splitWords splits at spaces. A word may be quoted, and JSON runs to the end of
+// the line. A backslash is plain text, as it is in a Windows path.
+func splitWords(input string) (words []string) {
+	for input = strings.TrimSpace(input); input != ""; input = strings.TrimSpace(input) {
+		word, rest, quoted := "", "", false
+		if input[0] == '"' || input[0] == '\'' {
+			word, rest, quoted = strings.Cut(input[1:], input[:1])
+		}
+		if !quoted {
+			end := strings.IndexFunc(input, unicode.IsSpace)
+			if end < 0 || input[0] == '{' {
+				end = len(input)
+			}
+			word, rest = input[:end], input[end:]
+		}
+		words, input = append(words, word), rest
+	}
+	return words
+}

@@ -1,0 +1,38 @@
+package dsh
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestSlashCommandOnlyLooksOrNarrows(t *testing.T) {
+	for _, input := range []string{
+		" list", "--json status", "get a --json", "search 'read a file'", "disable a", "revoke a *", "deny a b c", "reject k7", "mode a review-all", "trust a off",
+	} {
+		if !looksOrNarrows(splitWords(input)) {
+			t.Errorf("%q is refused", input)
+		}
+	}
+	for _, input := range []string{
+		"--json", "confirm a", "enable a", "grant a b", "approve k7", "call a b", "probe a", "tools a", "remove a", "export", "review", "rollback", "serve", "dsh-child",
+		"config set enabled true", "mode a allow-all", "mode a allowlist", "mode review-all allow-all", "mode a allow-all review-all", "trust a on", "trust off on",
+		"list --reveal", "list '--reveal'", "log --follow", "deny --undo a b", "disable --project /x a", "-p x list", "LIST", "''",
+	} {
+		if looksOrNarrows(splitWords(input)) {
+			t.Errorf("%q is let through", input)
+		}
+	}
+}
+
+func TestSplitWords(t *testing.T) {
+	for input, want := range map[string][]string{
+		" call a b {\"k\":  \"v w\"} ":  {"call", "a", "b", `{"k":  "v w"}`},
+		`call a b '{"k":"v"}'`:          {"call", "a", "b", `{"k":"v"}`},
+		`import "D:\my configs\m.json"`: {"import", `D:\my configs\m.json`},
+		"search it's 'open\u3000文件":     {"search", "it's", "'open", "文件"},
+	} {
+		if got := splitWords(input); !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, want %q", input, got, want)
+		}
+	}
+}

@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-mcp
+      name: dsh-mcp

@@ -1,0 +1,86 @@
+package dsh
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"dsh-mcp/internal/wire"
+)
+
+// result is a tool's result in the two kinds of block that the host has.
+type result struct {
+	Content    []block        `json:"content"`
+	Structured jsontext.Value `json:"structuredContent,omitzero"` // for programs, in code mode
+	IsError    bool           `json:"isError,omitzero"`
+}
+
+type block struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	MIMEType string `json:"mimeType,omitempty"`
+	Data     string `json:"data,omitempty"`
+}
+
+// forHost keeps all that a model can take in. The host shows it only blocks, so
+// a result that is only structured becomes text.
+func forHost(reply wire.Reply) result {
+	r := result{Structured: reply.Fields.Get("structuredContent"), IsError: reply.IsToolError()}
+	if failure := reply.Failure(); failure != nil {
+		r.IsError = true
+		r.Content = append(r.Content, textBlock(fmt.Sprintf("MCP error %d: %s", failure.Code, failure.Message)))
+	}
+	hasText := false
+	for _, raw := range wire.Elements(reply.Fields.Get("content")) {
+		fields, _ := wire.ParseObject(raw)
+		b := toBlock(fields)
+		r.Content = append(r.Content, b)
+		hasText = hasText || fields.Text("type") == "text" && strings.TrimSpace(b.Text) != ""
+	}
+	if !hasText && r.Structured != nil && r.Structured.Kind() != 'n' {
+		r.Content = append(r.Content, textBlock(string(r.Structured)))
+	}
+	if r.Content = joinTexts(r.Content); len(r.Content) == 0 {
+		r.Content = []block{textBlock("(the tool returned nothing)")}
+	}
+	return r
+}
+
+func textBlock(text string) block { return block{Type: "text", Text: text} }
+
+func toBlock(fields wire.Object) block {
+	switch kind, resource := fields.Text("type"), fields.Object("resource"); {
+	case kind == "text":
+		return textBlock(fields.Text("text"))
+	case kind == "image":
+		return block{Type: "image", MIMEType: fields.Text("mimeType"), Data: fields.Text("data")}
+	case kind == "resource_link":
+		return textBlock(fmt.Sprintf("Resource link: %s (%s)", fields.Text("name"), fields.Text("uri")))
+	case kind == "resource" && resource.Get("text") != nil:
+		return textBlock(fmt.Sprintf("Resource %s:\n%s", resource.Text("uri"), resource.Text("text")))
+	case kind == "resource" && strings.HasPrefix(resource.Text("mimeType"), "image/"):
+		return block{Type: "image", MIMEType: resource.Text("mimeType"), Data: resource.Text("blob")}
+	default:
+		return textBlock(fmt.Sprintf("[a block of type %.40q was left out: DSH cannot show it]", kind))
+	}
+}
+
+// joinTexts puts a line break between neighbouring texts, which the host would
+// run together, and drops empty ones, which some model APIs refuse.
+func joinTexts(blocks []block) (joined []block) {
+	blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.Type == "text" && b.Text == "" })
+	for len(blocks) > 0 {
+		var texts []string
+		for ; len(blocks) > 0 && blocks[0].Type == "text"; blocks = blocks[1:] {
+			texts = append(texts, blocks[0].Text)
+		}
+		if texts != nil {
+			joined = append(joined, textBlock(strings.Join(texts, "\n")))
+		} else {
+			joined, blocks = append(joined, blocks[0]), blocks[1:]
+		}
+	}
+	return joined
+}

@@ -1,0 +1,169 @@
+package setup
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"dsh-mcp/internal/config/tree"
+	"dsh-mcp/internal/safefile"
+	"dsh-mcp/internal/store"
+)
+
+const patchName = "cordis.patch.yml"
+
+// host is the patch files of one DSH home, each read once.
+type host struct {
+	home    store.Home
+	patches map[string]*patch // by profile; "" is the one for all profiles
+}
+
+func newHost(home store.Home) *host { return &host{home, map[string]*patch{}} }
+
+func (h *host) patch(profile string) (*patch, error) {
+	if h.patches[profile] == nil {
+		path := h.home.Path(patchName)
+		if profile != "" {
+			path = h.home.Path("profiles", profile, patchName)
+		}
+		p, err := readPatch(path)
+		if err != nil {
+			return nil, err
+		}
+		h.patches[profile] = p
+	}
+	return h.patches[profile], nil
+}
+
+// reach lists the patch files that matter to a profile, or to every profile.
+func (h *host) reach(profile string) []string {
+	if profile != "" {
+		return []string{profile}
+	}
+	profiles := []string{""}
+	entries, _ := os.ReadDir(h.home.Path("profiles")) // there are none before DSH has run
+	for _, entry := range entries {
+		if info, err := os.Stat(h.home.Path("profiles", entry.Name())); err == nil && info.IsDir() && entry.Name() != "node_modules" {
+			profiles = append(profiles, entry.Name())
+		}
+	}
+	return profiles
+}
+
+// row is one plugin as a profile loads it, with every override applied.
+type row struct {
+	id, name string
+	config   *tree.Node
+	disabled bool
+	file     string // that inserted it
+	shared   bool   // the home patch, which comes last, has a say in whether it is on
+}
+
+// rows applies a profile's layers in DSH's order: bundles, its own patch, the home patch.
+func (h *host) rows(profile string) ([]*row, error) {
+	var c composition
+	if profile != "" {
+		if err := h.applyBundles(&c, profile); err != nil {
+			return nil, err
+		}
+	}
+	for _, layer := range slices.Compact([]string{profile, ""}) {
+		p, err := h.patch(layer)
+		if err != nil {
+			return nil, err
+		}
+		c.apply(p, layer == "")
+	}
+	return c, nil
+}
+
+func (h *host) applyBundles(c *composition, profile string) error {
+	manifest, err := readManifest(h.home.Path("profiles", profile))
+	if err != nil {
+		return err
+	}
+	for _, name := range manifest.DSH.Profile.Bundles {
+		if strings.HasPrefix(name, "@deepseek-ai/") {
+			continue // the host's own hold none of the rows that matter here
+		}
+		dir := h.home.Path("profiles", profile, "node_modules", name)
+		bundle, err := readManifest(dir)
+		if err != nil {
+			return err
+		} else if bundle.DSH.Bundle.Patch == "" { // installed beside DSH, wherever that is
+			*c = append(*c, &row{name: name, file: h.home.Path("profiles", profile, "package.json")})
+			continue
+		}
+		p, err := readPatch(filepath.Join(dir, bundle.DSH.Bundle.Patch))
+		if err != nil {
+			return err
+		}
+		c.apply(p, false)
+	}
+	return nil
+}
+
+type manifest struct {
+	DSH struct {
+		Profile struct {
+			Bundles []string `json:"bundles"`
+		} `json:"profile"`
+		Bundle struct {
+			Patch string `json:"patch"`
+		} `json:"bundle"`
+	} `json:"dsh"`
+}
+
+func readManifest(dir string) (m manifest, err error) {
+	path := filepath.Join(dir, "package.json")
+	data, err := safefile.Read(path, maxPatchBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return m, nil
+	} else if err == nil && json.Unmarshal(data, &m) != nil {
+		err = errors.New(path + " is not a package.json that DSH could read; repair it")
+	}
+	return m, err
+}
+
+type composition []*row
+
+func (c *composition) apply(p *patch, shared bool) {
+	for _, item := range p.items() {
+		if inserted := item.Get("insert"); inserted != nil {
+			c.insert(inserted, p.path, shared)
+			continue
+		}
+		id, name := item.Get("id").String(), item.Get("name").String()
+		for _, r := range *c {
+			if r.id != "" && r.id == id && (name == "" || name == r.name) {
+				r.override(item, shared)
+			}
+		}
+	}
+}
+
+func (c *composition) insert(list *tree.Node, file string, shared bool) {
+	for _, item := range elements(list) {
+		r := &row{id: item.Get("id").String(), name: item.Get("name").String(), file: file, shared: shared}
+		r.override(item, shared)
+		*c = append(*c, r)
+		if item.Get("group") != nil {
+			c.insert(r.config, file, shared)
+		}
+	}
+}
+
+func (r *row) override(item *tree.Node, shared bool) {
+	if config := item.Get("config"); config != nil {
+		r.config = config
+	}
+	if disabled := item.Get("disabled"); disabled != nil {
+		// Only DSH can evaluate !!js, so such a row may be on.
+		r.disabled, r.shared = disabled.Is(tree.Bool) && strings.EqualFold(disabled.Text, "true"), shared
+	}
+}

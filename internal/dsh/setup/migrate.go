@@ -1,0 +1,112 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dsh-mcp/internal/config/tree"
+	"dsh-mcp/internal/shell"
+)
+
+// The npm packages that this program replaces.
+const (
+	oldRegistryPlugin = "dsh-mcp-registry"
+	oldLayersPlugin   = "dsh-project-mcp-manager"
+)
+
+// OldPlugin is a TypeScript plugin that DSH loads. Left on, it starts servers
+// that nobody has confirmed.
+type OldPlugin struct {
+	Package string `json:"package"`
+	Profile string `json:"profile,omitempty"` // empty if the home patch has it on
+	File    string `json:"file"`
+
+	row *row
+}
+
+func (o OldPlugin) String() string {
+	return fmt.Sprintf("the TypeScript plugin %s is on (%s), and starts servers that nobody has confirmed here", o.Package, o.File)
+}
+
+func (h *host) oldPlugins(only string) (old []OldPlugin, err error) {
+	for _, profile := range h.reach(only) {
+		rows, err := h.rows(profile)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range rows {
+			found := OldPlugin{oldPackage(r.name), profile, r.file, r}
+			if r.shared {
+				found.Profile = ""
+			}
+			seen := func(o OldPlugin) bool { return o.Profile == found.Profile && o.File == r.file && o.row.id == r.id }
+			if found.Package != "" && !r.disabled && !slices.ContainsFunc(old, seen) {
+				old = append(old, found)
+			}
+		}
+	}
+	return old, nil
+}
+
+// oldPackage finds an old plugin's name in a row's, which may be scoped or a path.
+func oldPackage(name string) string {
+	for _, part := range slices.Backward(strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' })) {
+		if part == oldRegistryPlugin || part == oldLayersPlugin {
+			return part
+		}
+	}
+	return ""
+}
+
+func migrateHint(profile string) string {
+	if profile == "" {
+		return shell.Hint("install", "dsh", "--migrate")
+	}
+	return shell.Hint("install", "dsh", "--migrate", "--profile", profile)
+}
+
+// advise says what --migrate would see to.
+func advise(old []OldPlugin, o Options, report *Report) {
+	report.Old = old
+	for _, plugin := range old {
+		profile := o.Profile
+		if plugin.Profile == "" {
+			profile = ""
+		}
+		report.note("%s; run %s", plugin, migrateHint(profile))
+	}
+}
+
+// migrate switches the old plugins off, and takes over their settings and registry.
+func (h *host) migrate(old []OldPlugin, o Options, report *Report) error {
+	for _, plugin := range old {
+		switch {
+		case plugin.row.id == "":
+			return fmt.Errorf("%s names %s with no id that a patch could switch off; remove it there, or with %s, and run this again",
+				plugin.File, plugin.Package, shell.Join("dsh", "plugin", "--profile", cmp.Or(plugin.Profile, "PROFILE"), "remove", plugin.Package))
+		case plugin.Profile == "" && o.Profile != "":
+			return fmt.Errorf("%s is on for every profile, so one profile cannot switch it off; run %s", plugin.Package, migrateHint(""))
+		}
+		p, err := h.patch(plugin.Profile)
+		if err != nil {
+			return err
+		}
+		report.did("switch %s off in %s", plugin.Package, p.path)
+		// DSH ignores the last key. It tells Uninstall that the item is ours.
+		err = p.append(tree.NewMap("", tree.NewString("id", plugin.row.id), tree.NewString("name", plugin.row.name),
+			tree.NewBool("disabled", true), tree.NewString(switchKey, packageName)))
+		if err != nil {
+			return err
+		}
+		if plugin.Package == oldLayersPlugin {
+			report.note("project servers now wait for you: run %s in each project", shell.Hint("confirm", "--all"))
+		}
+	}
+	return carryOver(h.home, old, o.DryRun, report)
+}
+
+const switchKey = "replacedBy"
+
+func isOurSwitch(item *tree.Node) bool { return item.Get(switchKey).String() == packageName }

@@ -1,0 +1,235 @@
+// Package setup puts the plugin into DSH and takes it out again, and moves a
+// person over from the two TypeScript plugins. It returns reports and never prints.
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"dsh-mcp/internal/config/tree"
+	"dsh-mcp/internal/dsh/plugin"
+	"dsh-mcp/internal/safefile"
+	"dsh-mcp/internal/shell"
+	"dsh-mcp/internal/store"
+)
+
+const (
+	pluginFile = "plugins/dsh-mcp.mjs" // under the home folder
+	// DSH resolves a relative name against the profile's folder, even in the home patch.
+	pluginName = "../../" + pluginFile
+
+	// DSH does not boot if two layers insert one id, so each layer has its own.
+	// The npm package's is dsh-mcp.
+	homeRowID    = "dsh-mcp-home"
+	profileRowID = "dsh-mcp-profile"
+)
+
+// Options say where the plugin goes.
+type Options struct {
+	Profile string // a valid name; empty for every profile
+	Command string // the absolute path of this program
+	Migrate bool
+	DryRun  bool
+}
+
+// Report says what was done or, after a dry run, what would be.
+type Report struct {
+	Files   []string    `json:"files"`   // written or deleted; none if all was as asked already
+	Changes []string    `json:"changes"` // one sentence each
+	Notes   []string    `json:"notes"`
+	Old     []OldPlugin `json:"oldPlugins"` // those that are still on
+}
+
+func (r *Report) did(format string, args ...any) {
+	r.Changes = append(r.Changes, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, note) {
+		r.Notes = append(r.Notes, note)
+	}
+}
+
+// Install writes the plugin and its row. It writes nothing unless every edit can be made.
+func Install(home store.Home, o Options) (*Report, error) {
+	h, report := newHost(home), &Report{}
+	if err := h.insertRow(o, report); err != nil {
+		return nil, err
+	}
+	old, err := h.oldPlugins(o.Profile)
+	if err != nil {
+		return nil, err
+	}
+	if !o.Migrate {
+		advise(old, o, report)
+	} else if err := h.migrate(old, o, report); err != nil {
+		return nil, err
+	}
+	// The file goes first: DSH does not boot with a row whose file is missing.
+	if path := home.Path(pluginFile); !isCurrent(path) {
+		report.Files = append(report.Files, path)
+		report.did("write the plugin to %s", path)
+		if !o.DryRun {
+			if err := safefile.WritePrivate(path, []byte(plugin.Source)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return report, h.save(o.DryRun, report)
+}
+
+func isCurrent(path string) bool {
+	installed, err := safefile.Read(path, maxPatchBytes)
+	return err == nil && string(installed) == plugin.Source
+}
+
+func (h *host) insertRow(o Options, report *Report) error {
+	id := homeRowID
+	if o.Profile != "" {
+		id = profileRowID
+		if shared, err := h.patch(""); err != nil {
+			return err
+		} else if slices.ContainsFunc(shared.items(), insertsPlugin) {
+			report.note("the plugin is installed for every profile, so %s needs no row of its own", o.Profile)
+			return h.insertRow(Options{Command: o.Command}, report)
+		}
+		if _, err := os.Stat(h.home.Path("profiles", o.Profile, "package.json")); err != nil && o.Profile != "web" && o.Profile != "headless" {
+			report.note("DSH has no profile %s yet; the row applies once it has", o.Profile)
+		}
+	}
+	p, err := h.patch(o.Profile)
+	if err != nil {
+		return err
+	}
+	ours := tree.NewMap("", tree.NewString("id", id), tree.NewString("name", pluginName), tree.NewMap("config", tree.NewString("command", o.Command)))
+	item := tree.NewMap("", tree.NewList("insert", ours))
+	switch at := slices.IndexFunc(p.items(), insertsPlugin); {
+	case at < 0:
+		report.did("add the plugin's row to %s", p.path)
+		return p.append(item)
+	case slices.ContainsFunc(p.items()[at].Get("insert").Items, func(r *tree.Node) bool { return same(r, ours) }):
+		return nil
+	default:
+		report.did("update the plugin's row in %s", p.path)
+		return p.edit(p.items()[at], item)
+	}
+}
+
+func isPluginRow(row *tree.Node) bool {
+	id := row.Get("id").String()
+	return id == homeRowID || id == profileRowID
+}
+
+func insertsPlugin(item *tree.Node) bool {
+	return slices.ContainsFunc(elements(item.Get("insert")), isPluginRow)
+}
+
+// edit replaces our item, or with nil removes it. Rows that a person has added
+// to its list stay.
+func (p *patch) edit(old, item *tree.Node) error {
+	if rows := old.Get("insert"); len(elements(rows)) > 1 {
+		return p.editRow(old, rows.Items[slices.IndexFunc(rows.Items, isPluginRow)], item.Get("insert"))
+	} else if item == nil {
+		return p.remove(old)
+	}
+	return p.replace(old, item)
+}
+
+func (h *host) save(dryRun bool, report *Report) error {
+	for _, profile := range slices.Sorted(maps.Keys(h.patches)) {
+		p := h.patches[profile]
+		if !p.changed() {
+			continue
+		}
+		report.Files = append(report.Files, p.path)
+		if dryRun {
+			continue
+		}
+		if err := p.save(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Uninstall undoes Install's edits in one profile, or everywhere. The registry stays.
+func Uninstall(home store.Home, o Options) (*Report, error) {
+	h, report := newHost(home), &Report{}
+	for _, profile := range h.reach(o.Profile) {
+		p, err := h.patch(profile)
+		if err != nil {
+			return nil, err
+		}
+		if err := p.removeOurs(report); err != nil {
+			return nil, err
+		}
+	}
+	if err := h.save(o.DryRun, report); err != nil {
+		return nil, err
+	}
+	if err := h.noteOtherCopies(o.Profile, report); err != nil {
+		report.note("%v", err)
+	}
+	path := home.Path(pluginFile)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || h.mayNeedPlugin() {
+		return report, nil
+	}
+	report.Files = append(report.Files, path)
+	report.did("delete %s", path)
+	if o.DryRun {
+		return report, nil
+	}
+	return report, os.Remove(path)
+}
+
+func (p *patch) removeOurs(report *Report) error {
+	for {
+		at := slices.IndexFunc(p.items(), func(item *tree.Node) bool { return insertsPlugin(item) || isOurSwitch(item) })
+		if at < 0 {
+			return nil
+		}
+		item := p.items()[at]
+		if isOurSwitch(item) {
+			report.did("switch %s back on in %s", item.Get("id"), p.path)
+			report.note("%s runs again, and asks for no confirmation of what it starts", item.Get("id"))
+		} else {
+			report.did("remove the plugin's row from %s", p.path)
+		}
+		if err := p.edit(item, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// noteOtherCopies tells of rows that still load the plugin.
+func (h *host) noteOtherCopies(only string, report *Report) error {
+	for _, profile := range h.reach(only) {
+		rows, err := h.rows(profile)
+		if err != nil {
+			return err
+		}
+		for _, r := range rows {
+			if r.id == homeRowID {
+				report.note("the plugin is still installed for every profile; run %s", shell.Hint("uninstall", "dsh"))
+			} else if r.name == packageName && !r.shared {
+				report.note("the npm package is still in the profile %s; run %s", profile, shell.Join("dsh", "plugin", "--profile", profile, "remove", packageName))
+			}
+		}
+	}
+	return nil
+}
+
+const packageName = "dsh-mcp"
+
+// mayNeedPlugin reports whether a row, ours or a person's, may still name the file.
+func (h *host) mayNeedPlugin() bool {
+	return slices.ContainsFunc(h.reach(""), func(profile string) bool {
+		p, err := h.patch(profile)
+		return err != nil || strings.Contains(p.doc.Content, "dsh-mcp.mjs")
+	})
+}
