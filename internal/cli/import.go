@@ -113,9 +113,9 @@ func (a *app) showImport(name string, report *manage.ImportReport) error {
 		a.term.Notef("Found no servers to import in %s.", name)
 	case len(written) == 0:
 	case report.DryRun:
-		a.term.Notef("Would import %s into %s. Nothing was written.", count, report.File)
+		a.term.Notef("Would import %s into %s. Nothing was written.", count, shortPath(report.File))
 	default:
-		a.term.Successf("Imported %s into %s, disabled and unconfirmed.", count, report.File)
+		a.term.Successf("Imported %s into %s, disabled and unconfirmed.", count, shortPath(report.File))
 		a.hintConfirm(written)
 	}
 	return err
@@ -174,7 +174,7 @@ func (a *app) importNotes(report *manage.ImportReport) {
 			a.term.Notef("%s: is switched off in its source", terminal.Bold(c.Name))
 		}
 		if by := c.ShadowedBy; by != nil {
-			a.term.Warnf("%s is shadowed by %s in %s (same %s)", c.Name, by.Name, by.Source, by.Reason)
+			a.term.Warnf("%s is %s", c.Name, shadowPhrase(by))
 		}
 	}
 	for _, note := range report.Notes {
@@ -209,7 +209,7 @@ func (a *app) showClientFiles(files []manage.ClientFile) error {
 }
 
 func (a *app) showClientFile(f *manage.ClientFile) {
-	a.term.Printf("%s  %s", terminal.Bold(f.Title), f.File)
+	a.term.Printf("%s  %s", terminal.Bold(f.Title), shortPath(f.File))
 	table := a.term.Table()
 	table.Indent = 2
 	for _, c := range f.Connectors {

@@ -55,13 +55,13 @@ dsh-mcp install claude-code`,
 
 func (a *app) showInstall(r *manage.InstallReport) {
 	table := a.term.Table()
-	table.Row("File", r.File)
+	table.Row("File", shortPath(r.File))
 	table.Row("Command", shell.Join(append([]string{r.Gateway.Command}, r.Gateway.Args...)...))
 	for _, name := range slices.Sorted(maps.Keys(r.Gateway.Env)) {
 		table.Row(name, r.Gateway.Env[name])
 	}
 	if r.Backup != "" {
-		table.Row("Backup", r.Backup)
+		table.Row("Backup", shortPath(r.Backup))
 	}
 	table.Flush()
 
@@ -81,12 +81,12 @@ func (a *app) showInstall(r *manage.InstallReport) {
 		a.term.Notef("%s already uses the gateway.", r.Title)
 	case r.DryRun:
 		if len(moved) > 0 {
-			a.term.Notef("Would move to %s: %s", r.Adopted.File, strings.Join(moved, ", "))
+			a.term.Notef("Would move to %s: %s", shortPath(r.Adopted.File), strings.Join(moved, ", "))
 		}
-		a.term.Notef("Would add the gateway to %s. Nothing was written.", r.Title)
+		a.term.Notef("%s would use the gateway. Nothing was written.", r.Title)
 	default:
 		if len(moved) > 0 {
-			a.term.Successf("Moved to %s: %s", r.Adopted.File, strings.Join(moved, ", "))
+			a.term.Successf("Moved to %s: %s", shortPath(r.Adopted.File), strings.Join(moved, ", "))
 		}
 		a.term.Successf("%s uses the gateway from its next start.", r.Title)
 		if len(waiting) > 0 {
@@ -147,8 +147,8 @@ func (a *app) showUninstall(r *manage.InstallReport) {
 	case !r.Changed:
 		a.term.Notef("%s does not use the gateway.", r.Title)
 	case r.DryRun:
-		a.term.Notef("Would take the gateway out of %s (%s)%s. Nothing was written.", r.Title, r.File, restored)
+		a.term.Notef("Would take the gateway out of %s (%s)%s. Nothing was written.", r.Title, shortPath(r.File), restored)
 	default:
-		a.term.Successf("Took the gateway out of %s (%s)%s.", r.Title, r.File, restored)
+		a.term.Successf("Took the gateway out of %s (%s)%s.", r.Title, shortPath(r.File), restored)
 	}
 }
