@@ -37,14 +37,13 @@ func (a *app) showHelp(cmd *cobra.Command, _ []string) {
 	for line := range strings.SplitSeq(description(cmd), "\n") {
 		t.Printf("%s", line)
 	}
-	heading := func(title string) { t.Printf("\n%s", terminal.Bold(strings.ToUpper(title))) }
-	heading("Usage")
+	a.heading("Usage")
 	t.Printf("  %s", usageLine(cmd))
 
 	commands := func(title, groupID string) {
 		shown := shownCommands(cmd, groupID)
 		if len(shown) > 0 {
-			heading(title)
+			a.heading(title)
 		}
 		for _, sub := range shown {
 			t.Printf("  %-11s %s", terminal.Cyan(sub.Name()), sub.Short)
@@ -63,7 +62,7 @@ func (a *app) showHelp(cmd *cobra.Command, _ []string) {
 		if !set.HasAvailableFlags() {
 			return
 		}
-		heading(title)
+		a.heading(title)
 		table := t.Table()
 		table.Indent = 2
 		for _, f := range describeFlags(set) {
@@ -81,7 +80,7 @@ func (a *app) showHelp(cmd *cobra.Command, _ []string) {
 		a.showFormatInEffect()
 	}
 	if cmd.Example != "" {
-		heading("Examples")
+		a.heading("Examples")
 		for _, line := range exampleLines(cmd) {
 			t.Printf("  %s", line)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"dsh-mcp/internal/cli/terminal"
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/hub"
 )
 
 // shortPath writes a path under the home folder with ~, where shells know it.
@@ -53,4 +54,9 @@ func accessPhrase(v connector.View) string {
 		phrase += " + " + terminal.Count(len(v.Grants), "grant")
 	}
 	return phrase
+}
+
+func exposurePhrase(e *hub.Exposure) string {
+	return fmt.Sprintf("A session here lists %s in all (expose %s, budget %s); folding saves %s.",
+		terminal.Bytes(e.ListedBytes), e.Expose, terminal.Bytes(e.Budget), terminal.Bytes(e.SavedBytes))
 }

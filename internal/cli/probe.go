@@ -101,8 +101,7 @@ func (a *app) showTools(list *manage.ToolList) {
 		a.term.Notef("\n%s, %s of the model's context when listed.", count, size)
 	}
 	if e := list.Session; e != nil {
-		a.term.Notef("A session here lists %s in all (expose %s, budget %s); folding saves %s.",
-			terminal.Bytes(e.ListedBytes), e.Expose, terminal.Bytes(e.Budget), terminal.Bytes(e.SavedBytes))
+		a.term.Notef("%s", exposurePhrase(e))
 	}
 }
 

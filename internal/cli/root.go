@@ -28,9 +28,12 @@ func (a *app) groups() []group {
 		{"Look", []*cobra.Command{
 			a.listCommand(),
 			a.getCommand(),
+			a.statusCommand(),
 			a.probeCommand(),
 			a.toolsCommand(),
 			a.searchCommand(),
+			a.explainCommand(),
+			a.doctorCommand(),
 			// list, get, status, probe, tools, search, explain, log, doctor
 		}},
 		{"Govern", []*cobra.Command{

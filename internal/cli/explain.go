@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"dsh-mcp/internal/cli/terminal"
+	"dsh-mcp/internal/manage"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "explain NAME [TOOL]",
+		Short: "Say which layer won, and what a call would meet",
+		Long: `Say which layer's row won, what it shadows and by which key, and which row of the
+decision an agent's call would meet. It calls nothing. It starts the server only
+if the answer rests on the live tool list.`,
+		Example:           "dsh-mcp explain github\ndsh-mcp explain github create_issue",
+		SuggestFor:        []string{"why"},
+		ValidArgsFunction: byPosition(a.completeConnectors, a.completeTools),
+		RunE: a.managed(func(ctx context.Context, m *manage.Manager, args []string) error {
+			stop := a.term.Progress("Asking %s for its tools", args[0])
+			e, err := m.Explain(ctx, args[0], append(args, "")[1])
+			if stop(); err != nil {
+				return err
+			}
+			return a.report(e, func() { a.showExplanation(e) })
+		}),
+	}
+}
+
+func (a *app) showExplanation(e *manage.Explanation) {
+	c := e.Connector
+	a.term.Printf("%s is %s, in mode %s.", terminal.Bold(c.Name), stateText(c.State), accessPhrase(c))
+	a.heading("Layers")
+	table := a.term.Table()
+	table.Indent = 2
+	for _, row := range e.Rows {
+		if row.ShadowedBy == nil {
+			table.Row(terminal.Green("wins"), row.Name, row.Source, fileAndLine(row.File, row.Line))
+		} else {
+			table.Row(terminal.Dim("shadowed"), row.Name, row.Source, fileAndLine(row.File, row.Line), shadowReason(row.ShadowedBy))
+		}
+	}
+	table.Flush()
+
+	a.heading("Decision")
+	switch {
+	case e.Decision == nil:
+	case e.Tool == "":
+		a.term.Printf("  Every call meets row %d, %s", e.Decision.Row, fateOf(*e.Decision))
+	default:
+		a.term.Printf("  A call of %s meets row %d, %s", terminal.Bold(e.Tool), e.Decision.Row, fateOf(*e.Decision))
+	}
+	a.term.Printf("  %s", terminal.Lines(e.Reason, 4))
+	if e.Next != nil {
+		a.term.Hint(e.Next.Purpose, e.Next.Command)
+	}
+}

@@ -1,0 +1,149 @@
+package manage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/hub"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/shell"
+	"dsh-mcp/internal/store/diag"
+	"dsh-mcp/internal/store/secrets"
+	"dsh-mcp/internal/upstream"
+)
+
+// concurrentChecks bounds the servers that Doctor has running at once.
+const concurrentChecks = 8
+
+// Diagnosis is the outcome of Doctor.
+type Diagnosis struct {
+	OK       bool      `json:"ok"`      // there is no fault
+	Healthy  []Healthy `json:"healthy"` // the connectors that answered
+	Findings []Finding `json:"findings"`
+}
+
+// Healthy is a server that shook hands and listed its tools.
+type Healthy struct {
+	Connector string `json:"connector"`
+	Tools     int    `json:"tools"`
+	LatencyMs int64  `json:"latencyMs"`
+}
+
+// Doctor looks for everything that is wrong here. It starts each ready connector
+// unless offline is set, and never one that is unconfirmed or disabled.
+func (m *Manager) Doctor(ctx context.Context, offline bool) (*Diagnosis, error) {
+	s := m.Snapshot()
+	d := &Diagnosis{Findings: slices.Concat(m.layerFindings(s), m.homeFindings())}
+	connectors := slices.DeleteFunc(m.Connectors(s), func(c *connector.Connector) bool { return c.ShadowedBy != nil || s.Damage != nil })
+	findings, answers := make([][]Finding, len(connectors)), make([]*hub.Inspection, len(connectors))
+	var checks errgroup.Group
+	checks.SetLimit(concurrentChecks)
+	for i, c := range connectors {
+		checks.Go(func() error {
+			findings[i] = stateFindings(c)
+			if c.State() == connector.Ready && s.Settings.Enabled && ctx.Err() == nil {
+				var more []Finding
+				answers[i], more = m.examine(ctx, s, c, offline)
+				findings[i] = append(findings[i], more...)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := checks.Wait(); err != nil {
+		return nil, err
+	}
+	for i, c := range connectors {
+		d.Findings = append(d.Findings, findings[i]...)
+		if found := answers[i]; found != nil {
+			d.Healthy = append(d.Healthy, Healthy{c.Name, len(found.Tools), found.Latency.Milliseconds()})
+		}
+	}
+	for _, check := range []func(*layers.Snapshot) []Finding{
+		m.foreignStoreFindings,
+	} {
+		d.Findings = append(d.Findings, check(s)...)
+	}
+	d.Findings = faultsFirst(d.Findings)
+	d.OK = len(d.Findings) == 0 || d.Findings[0].Level != Fault
+	return d, nil
+}
+
+// examine follows a connector as far as it gets: references, folder, program,
+// handshake, tools.
+func (m *Manager) examine(ctx context.Context, s *layers.Snapshot, c *connector.Connector, offline bool) (*hub.Inspection, []Finding) {
+	fault := func(code string, err error) (*hub.Inspection, []Finding) {
+		return nil, []Finding{about(c, Fault, code, err.Error(), remedy(c, err))}
+	}
+	launch, err := m.Loader.Launch(s, c)
+	if unset, ok := errors.AsType[*connector.UnsetError](err); ok {
+		return nil, []Finding{unsetFinding(c, unset)}
+	} else if err != nil {
+		return fault(diag.EnvInvalid, err)
+	}
+	if launch.Definition.Transport == connector.Stdio {
+		if info, err := os.Stat(launch.Definition.Cwd); err != nil || !info.IsDir() {
+			return fault("cwd-missing", errors.New("its cwd is not a folder; create it, or correct the entry"))
+		}
+		if _, err := upstream.FindProgram(launch); err != nil {
+			return fault("program-missing", errors.New(launch.Scrubber().Replace(err.Error())))
+		}
+	}
+	if offline {
+		tools, _ := m.Hub().Cached(s, c)
+		return nil, toolFindings(c, tools)
+	}
+	found, err := m.Hub().Inspect(ctx, s, c)
+	if errors.Is(err, upstream.ErrNeedsLogin) {
+		return fault(diag.NeedsLogin, err)
+	} else if err != nil {
+		return nil, []Finding{about(c, Fault, "handshake-failed", err.Error(), &Notice{Purpose: "Once that is put right", Command: hub.Command(c, "probe")})}
+	}
+	findings := toolFindings(c, found.Tools)
+	for _, warning := range found.Warnings {
+		findings = append(findings, about(c, Warning, "server-warning", warning, nil))
+	}
+	return found, findings
+}
+
+// Preflight reports what would keep a connector from starting, without starting
+// it. Only faults of one that is ready are looked for.
+func (m *Manager) Preflight(ctx context.Context, key connector.Key) []Finding {
+	s := m.Snapshot()
+	c := s.Lookup(key.Name)
+	if c == nil || c.Key != key || c.State() != connector.Ready {
+		return nil
+	}
+	_, findings := m.examine(ctx, s, c, true)
+	return findings
+}
+
+// homeFindings covers what every call depends on: the audit log and the secret key.
+func (m *Manager) homeFindings() (findings []Finding) {
+	if probe, err := os.CreateTemp(m.Home.Data(), "doctor"); err == nil {
+		_, _ = probe.Close(), os.Remove(probe.Name())
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		findings = append(findings, Finding{Level: Fault, Code: "home-unwritable",
+			Problem: fmt.Sprintf("%s cannot be written (%v), and no call runs unaudited; check its owner, its mode and the disk", m.Home.Data(), errors.Unwrap(err))})
+	}
+	if err := secrets.Open(m.Home).CheckKey(); err != nil {
+		findings = append(findings, Finding{Level: Fault, Code: "secret-store", Problem: err.Error()})
+	}
+	return findings
+}
+
+// foreignStoreFindings notices the file of another plugin, which is not a layer.
+func (m *Manager) foreignStoreFindings(*layers.Snapshot) []Finding {
+	path := m.Home.Path("dsh-mcp.json")
+	if _, err := os.Stat(path); err != nil {
+		return nil
+	}
+	return []Finding{{Level: Warning, Code: "foreign-format", Problem: path + " belongs to another plugin, and is not loaded",
+		Fix: "To bring its servers here", Command: shell.Hint("import", path, "--scope", "user")}}
+}

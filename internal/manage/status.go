@@ -1,0 +1,201 @@
+package manage
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/hub"
+	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/store/diag"
+	"dsh-mcp/internal/store/reviews"
+	"dsh-mcp/internal/store/secrets"
+	"dsh-mcp/internal/upstream"
+)
+
+// Status is how things stand at one place. It is safe to show.
+type Status struct {
+	Project    string            `json:"project"`
+	Profile    string            `json:"profile,omitempty"`
+	Home       string            `json:"home"`
+	Enabled    bool              `json:"enabled"`
+	Damaged    bool              `json:"damaged"`
+	SecretKey  secrets.Place     `json:"secretKey"`
+	Gateways   []int             `json:"gateways"` // the processes that serve this project
+	Layers     []LayerStatus     `json:"layers"`
+	Connectors []ConnectorStatus `json:"connectors"`
+	Context    *hub.Exposure     `json:"context,omitzero"`
+	Approvals  []ActiveApproval  `json:"approvals"`
+	Waiting    int               `json:"waitingReviews"`
+	Findings   []Finding         `json:"findings"`
+}
+
+// LayerStatus is one layer's file and what it gave.
+type LayerStatus struct {
+	Source connector.Source `json:"source"`
+	File   string           `json:"file"`
+	Exists bool             `json:"exists"`
+	Rows   []string         `json:"rows"`
+	Broken bool             `json:"broken"`
+	Error  string           `json:"error,omitempty"`
+}
+
+// ConnectorStatus adds what gateways and cached catalogs know of a connector.
+type ConnectorStatus struct {
+	connector.View
+	Health       string   `json:"health,omitempty"` // a condition of package diag, for a ready one
+	Tools        *int     `json:"tools,omitzero"`   // those that the model may know of, once they have been listed
+	Bytes        int      `json:"bytes,omitzero"`
+	Folded       bool     `json:"folded,omitzero"`
+	ChangedTools []string `json:"changedTools,omitempty"`
+	NewTools     []string `json:"newTools,omitempty"`
+}
+
+// ActiveApproval is a timed approval that has not run out.
+type ActiveApproval struct {
+	Connector string    `json:"connector"`
+	Project   string    `json:"project"`
+	Globs     []string  `json:"globs"`
+	Until     time.Time `json:"until"`
+}
+
+// Status starts no server and needs no key. It works while the registry is damaged.
+func (m *Manager) Status() *Status {
+	s := m.Snapshot()
+	vault := secrets.Open(m.Home)
+	status := &Status{
+		Project: s.Root, Profile: s.Profile, Home: m.Home.Path(), Enabled: s.Settings.Enabled, Damaged: s.Damage != nil,
+		Layers: m.layerStatuses(s), Findings: m.layerFindings(s),
+	}
+	var err error
+	status.SecretKey, err = vault.KeyPlace()
+	items, listErr := vault.List()
+	if err = errors.Join(err, listErr); err != nil {
+		status.Findings = append(status.Findings, Finding{Level: Fault, Code: "secret-store", Problem: err.Error()})
+	}
+	waiting, err := reviews.Open(m.Home).Waiting()
+	m.warn(err)
+	status.Waiting = len(waiting)
+	if s.Damage != nil {
+		return status
+	}
+
+	known := knowledge{stored: map[secrets.ID]bool{}, costs: map[string]hub.Cost{}}
+	for _, item := range items {
+		known.stored[item.ID] = true
+	}
+	status.Gateways, known.reported = m.gatewayReports(s)
+	if slices.ContainsFunc(s.Winners, func(c *connector.Connector) bool { return c.State() == connector.Ready }) {
+		session := m.Hub().Open(hub.SessionOptions{Place: m.Place})
+		status.Context = new(session.Exposure())
+		session.Close()
+		for _, cost := range status.Context.Connectors {
+			known.costs[cost.Connector] = cost
+		}
+	}
+	for _, c := range m.Connectors(s) {
+		row := ConnectorStatus{View: c.View()}
+		if c.ShadowedBy == nil {
+			status.Findings = append(status.Findings, stateFindings(c)...)
+		}
+		if c.State() == connector.Ready {
+			status.Findings = append(status.Findings, m.describeReady(s, c, known, &row)...)
+		}
+		status.Connectors = append(status.Connectors, row)
+		for _, a := range c.Record.Approvals {
+			if a.Hash == c.Hash && time.Now().Before(a.Until) {
+				status.Approvals = append(status.Approvals, ActiveApproval{c.Name, a.Project, a.Globs, a.Until})
+			}
+		}
+	}
+	status.Findings = faultsFirst(status.Findings)
+	return status
+}
+
+// knowledge is what Status gathers once for all connectors.
+type knowledge struct {
+	stored   map[secrets.ID]bool
+	costs    map[string]hub.Cost
+	reported map[definitionID]diag.Connector
+}
+
+func (m *Manager) layerStatuses(s *layers.Snapshot) (statuses []LayerStatus) {
+	names := map[connector.Source][]string{}
+	for _, c := range s.All {
+		names[c.Source] = append(names[c.Source], c.Name)
+	}
+	for _, layer := range s.Layers {
+		status := LayerStatus{Source: layer.Source, File: layer.File, Exists: layer.Exists, Rows: names[layer.Source], Broken: layer.Broken()}
+		if layer.Err != nil {
+			status.Error = layer.Err.Error()
+		}
+		if m.inScope(layer.Scope) {
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses
+}
+
+// gatewayReports reads only the global file, since an agent can write the
+// project's. Where gateways disagree, the bad news wins.
+func (m *Manager) gatewayReports(s *layers.Snapshot) (pids []int, reported map[definitionID]diag.Connector) {
+	reported = map[definitionID]diag.Connector{}
+	for _, g := range diag.Read(diag.GlobalPath(m.Home)).Gateways {
+		if g.Project != s.Root {
+			continue
+		}
+		if !slices.Contains(pids, g.PID) {
+			pids = append(pids, g.PID)
+		}
+		for _, c := range g.Connectors {
+			id := definitionID{layers.Place{Root: g.Project, Profile: g.Profile}.Key(c.Scope, c.Name), c.Hash}
+			if earlier := reported[id]; !earlier.Unhealthy() {
+				reported[id] = c
+			}
+		}
+	}
+	return pids, reported
+}
+
+func (m *Manager) describeReady(s *layers.Snapshot, c *connector.Connector, known knowledge, row *ConnectorStatus) (findings []Finding) {
+	row.Health = diag.Idle
+	if cost, listed := known.costs[c.Name]; listed {
+		row.Tools, row.Bytes, row.Folded = &cost.Tools, cost.Bytes, cost.Folded
+	}
+	report, tried := known.reported[definitionID{c.Key, c.Hash}]
+	if tried {
+		row.Health = report.Condition
+	}
+	switch {
+	case report.Condition == diag.NeedsLogin:
+		findings = append(findings, about(c, Fault, report.Condition, "needs you to sign in", remedy(c, upstream.ErrNeedsLogin)))
+	case report.Condition == diag.EnvMissing:
+		findings = append(findings, unsetFinding(c, &connector.UnsetError{Variable: report.MissingVar}))
+	case report.Unhealthy():
+		findings = append(findings, about(c, Fault, report.Condition, report.Error, &Notice{Purpose: "To try it now", Command: hub.Command(c, "probe")}))
+	case !tried: // a gateway's environment may differ from ours, so its word comes first
+		if unset := firstUnset(s, c, known.stored); unset != nil {
+			row.Health, findings = diag.EnvMissing, append(findings, unsetFinding(c, unset))
+		}
+	}
+	tools, _ := m.Hub().Cached(s, c)
+	row.ChangedTools, row.NewTools = toolsWithPin(c, tools, PinChanged), toolsWithPin(c, tools, PinNew)
+	return append(findings, toolFindings(c, tools)...)
+}
+
+// firstUnset goes by the names of stored values, so that it needs no key.
+func firstUnset(s *layers.Snapshot, c *connector.Connector, stored map[secrets.ID]bool) *connector.UnsetError {
+	_, err := c.Definition.Expand(func(variable string) string {
+		switch {
+		case variable == connector.WorkspaceFolder:
+			return s.Root
+		case variable == connector.UserHome, stored[secrets.ID{Owner: c.Key, Kind: secrets.Variable, Name: variable}]:
+			return "set"
+		}
+		return os.Getenv(variable)
+	})
+	unset, _ := errors.AsType[*connector.UnsetError](err)
+	return unset
+}
