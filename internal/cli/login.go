@@ -81,7 +81,7 @@ them, use the provider's own settings.`,
 
 // openBrowser does not wait, since some openers last as long as the browser.
 func (a *app) openBrowser(address string) {
-	browser.Stdout, browser.Stderr = nil, nil //nolint:reassign // its only way to keep a browser's chatter out of our output
+	browser.Stdout, browser.Stderr = nil, nil // keeps a browser's chatter out of our output
 	go func() {
 		if browser.OpenURL(address) != nil {
 			a.term.Notef("No browser could be started here; open the address yourself.")

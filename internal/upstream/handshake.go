@@ -129,11 +129,12 @@ func (c *Conn) probeFirst(ctx context.Context, isProcess bool) error {
 	for refusal == nil || discovered != nil {
 		select {
 		case got := <-discovered:
-			if c.acceptModern(got) {
+			switch {
+			case c.acceptModern(got):
 				return nil
-			} else if shutOut(got.err) {
+			case shutOut(got.err):
 				return got.err
-			} else if !repeated && invitesModern(got.err) {
+			case !repeated && invitesModern(got.err):
 				repeated = true
 				probe, discovered = c.beginDiscover()
 				continue

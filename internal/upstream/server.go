@@ -194,6 +194,8 @@ func (s *Server) run(a *attempt) {
 	switch {
 	case a.err != nil && conn == nil:
 		s.backOff(a.err, false)
+	case a.interrupted && !fresh && !conn.Usable(): // the session has expired, which is no failure
+		s.schedule(0)
 	case errors.Is(a.err, ErrNeedsLogin):
 		s.health.State, s.health.Error = NeedsLogin, a.err.Error()
 	case a.err != nil:

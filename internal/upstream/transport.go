@@ -87,8 +87,7 @@ func (h *httpTransport) Received(body []byte, cause int64) { h.conn.receive(body
 func (h *httpTransport) Failed(id int64, err error) {
 	if !errors.Is(err, remote.ErrSessionExpired) {
 		if shutOut(err) {
-			// The session may still be good. Listing again finds out, and sets the health.
-			h.conn.events(&wire.Message{Method: "notifications/tools/list_changed"}, nil)
+			h.Missed()
 		}
 		h.conn.fail(id, err)
 		return
@@ -100,6 +99,12 @@ func (h *httpTransport) Failed(id int64, err error) {
 	if r != nil {
 		r.unsent(err, nil)
 	}
+}
+
+// Missed has the tools listed again, which finds out whether the session is
+// still good and sets the health.
+func (h *httpTransport) Missed() {
+	h.conn.events(&wire.Message{Method: "notifications/tools/list_changed"}, nil)
 }
 
 // shutOut reports whether a request failed before the server could read it.

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -266,11 +267,7 @@ func keywordHasHeader(keyword string, value any) bool {
 func schemaHasHeader(schema any) bool {
 	switch schema := schema.(type) {
 	case []any:
-		for _, each := range schema {
-			if schemaHasHeader(each) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(schema, schemaHasHeader)
 	case map[string]any:
 		for keyword, value := range schema {
 			if keyword == headerKeyword || keywordHasHeader(keyword, value) {

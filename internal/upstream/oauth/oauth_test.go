@@ -59,6 +59,7 @@ type outcome chan error
 
 func (o outcome) Received([]byte, int64)    { o <- nil }
 func (o outcome) Failed(_ int64, err error) { o <- err }
+func (outcome) Missed()                     {}
 func (outcome) Closed(error)                {}
 
 func (f *fixture) callWith(auth remote.Authorizer) error {
@@ -130,7 +131,7 @@ func TestFailedLoginKeepsTheOldOne(t *testing.T) {
 		"only http and https": {Metadata: map[string]any{"authorization_endpoint": "file://localhost/bin/program"}},
 		"oauth.clientId":      {Metadata: map[string]any{"registration_endpoint": ""}},
 		"holds credentials":   {TokenAnswer: http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP},
-		"answered 500":        {TokenAnswer: func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.Form.Encode(), 500) }},
+		"answered 502":        {TokenAnswer: func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.Form.Encode(), http.StatusBadGateway) }},
 	} {
 		f.Behave(behavior)
 		message := fmt.Sprint(f.login())
@@ -212,9 +213,9 @@ func TestOutageKeepsTheSignInAndRevocationEndsIt(t *testing.T) {
 	f := newFixture(t)
 	f.mustLogin()
 	f.Expire()
-	f.Behave(signin.Behavior{TokenAnswer: func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.Form.Encode(), 503) }})
+	f.Behave(signin.Behavior{TokenAnswer: func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.Form.Encode(), http.StatusBadGateway) }})
 	message := fmt.Sprint(f.callWith(f.stored()))
-	testkit.Contains(t, message, "cannot renew", "503")
+	testkit.Contains(t, message, "cannot renew", "502")
 	testkit.Lacks(t, message, f.Secrets()...)
 	f.Behave(signin.Behavior{})
 	f.expectCall(nil)

@@ -121,6 +121,7 @@ type peer struct {
 
 func (p *peer) Received(body []byte, cause int64) { p.news <- news{id: cause, body: string(body)} }
 func (p *peer) Failed(id int64, err error)        { p.news <- news{id: id, err: err} }
+func (*peer) Missed()                             {}
 func (p *peer) Closed(err error)                  { p.news <- news{err: err, closed: true} }
 
 func dial(t testing.TB, cfg remote.Config) *peer {

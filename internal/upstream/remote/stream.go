@@ -123,7 +123,11 @@ func (t *Transport) listen(resp *http.Response) {
 			return
 		}
 		var err error
-		if resp, err = t.openStream(t.ctx, position.LastID); isFinal(err) {
+		resp, err = t.openStream(t.ctx, position.LastID)
+		if isFinal(err) || err == nil && position.LastID == "" {
+			t.receiver.Missed()
+		}
+		if isFinal(err) {
 			return
 		}
 	}

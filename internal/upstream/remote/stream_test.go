@@ -68,7 +68,7 @@ func TestBrokenReplyStream(t *testing.T) {
 		{"no event ids", ": working\n\n", dialLegacy, polling, remote.ErrOutcomeUnknown},
 		{"modern", primed, dialModern, polling, remote.ErrOutcomeUnknown},
 		{"nothing more comes", primed, dialLegacy, func(w http.ResponseWriter, _ seen) { stream(w, "") }, remote.ErrOutcomeUnknown},
-		{"session gone meanwhile", primed, dialLegacy, func(w http.ResponseWriter, _ seen) { w.WriteHeader(404) }, remote.ErrOutcomeUnknown},
+		{"session gone meanwhile", primed, dialLegacy, func(w http.ResponseWriter, _ seen) { w.WriteHeader(http.StatusNotFound) }, remote.ErrOutcomeUnknown},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

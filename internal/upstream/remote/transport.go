@@ -50,6 +50,9 @@ type Receiver interface {
 	Received(body []byte, cause int64)
 	// Failed says that a request will get no reply.
 	Failed(id int64, err error)
+	// Missed says that the session's own stream broke and could not be resumed, so
+	// notifications may have been lost, or the session with them.
+	Missed()
 	// Closed says, once, that the transport has ended. Requests still in flight
 	// get no word of their own.
 	Closed(err error)

@@ -234,6 +234,16 @@ func TestExpiredSessionIsRenewedOnceForAllCalls(t *testing.T) {
 	}
 }
 
+func TestRestartIsNoticedWithoutACall(t *testing.T) {
+	server := newRestartable(t)
+	u := use(t, connector.StreamableHTTP, server.URL)
+	u.link()
+	server.restart()
+	server.CloseClientConnections()
+	testkit.Eventually(t, "a new session", func() bool { return server.sessions.Load() == 2 })
+	u.awaitState(upstream.Running)
+}
+
 func TestHealthFollowsTheServer(t *testing.T) {
 	t.Run("wants a sign-in", func(t *testing.T) {
 		server := newRestartable(t)
