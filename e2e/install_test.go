@@ -92,3 +92,25 @@ func TestClaudeCodeIsChangedOnlyThroughItsCommand(t *testing.T) {
 		t.Error("the file was written")
 	}
 }
+
+func TestDoctorFindsWhatGoesAroundTheGateway(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	file := s.Write(filepath.Join(s.UserHome, ".cursor", "mcp.json"), `{"mcpServers": {"mine": {"command": "x"}}}`)
+	s.Write(".mcp.json", `{"mcpServers": {"cloned": {"command": "y"}, "off": {"command": "z", "disabled": true}}}`)
+	doctor := func() string { return s.Run("doctor", "--json").Stdout }
+	testkit.Lacks(t, doctor(), "loaded-around")
+
+	s.MustRun("install", "cursor")
+	testkit.Contains(t, doctor(), `"ok": false`, `them: mine"`, "install cursor --adopt")
+	s.MustRun("install", "cursor", "--adopt")
+	testkit.Lacks(t, doctor(), "loaded-around")
+
+	s.Write(".vscode/mcp.json", `{"servers": {"gateway": {"command": "dsh-mcp", "args": ["serve"]}}}`)
+	testkit.Contains(t, doctor(), "VS Code starts", `.mcp.json, so no rule applies to them: cloned"`)
+
+	s.Write(file, `{"mcpServers": {"dsh-mcp": {"command": `+testkit.JSON(t, filepath.Join(s.Dir, "gone"))+`, "args": ["serve"]}}}`)
+	testkit.Contains(t, doctor(), "gateway-moved")
+	s.MustRun("install", "cursor")
+	testkit.Lacks(t, doctor(), "gateway-moved")
+}

@@ -67,6 +67,7 @@ func (m *Manager) Doctor(ctx context.Context, offline bool) (*Diagnosis, error) 
 	}
 	for _, check := range []func(*layers.Snapshot) []Finding{
 		m.foreignStoreFindings,
+		m.clientFindings,
 	} {
 		d.Findings = append(d.Findings, check(s)...)
 	}

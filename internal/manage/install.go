@@ -184,7 +184,3 @@ func (m *Manager) Uninstall(ctx context.Context, client string, dryRun bool) (*I
 	report.Outcome = *outcome
 	return report, nil
 }
-
-// Bypasses lists the servers that clients which have the gateway also start
-// themselves, where no rule of ours applies.
-func (m *Manager) Bypasses() []clients.Bypass { return clients.Bypasses(m.receipts(), m.Place.Root) }

@@ -69,8 +69,11 @@ func All() []Client {
 
 // Installable lists the clients that the gateway can be added to.
 func Installable() []Client {
-	return slices.DeleteFunc(All(), func(c Client) bool { return c.entry == nil })
+	return slices.DeleteFunc(All(), func(c Client) bool { return !c.IsInstallable() })
 }
+
+// IsInstallable reports whether the gateway can be added to the client.
+func (c *Client) IsInstallable() bool { return c.entry != nil }
 
 // UserFile is the file that holds the client's servers for every project.
 func (c *Client) UserFile() string { return c.userFiles[max(0, slices.IndexFunc(c.userFiles, exists))] }

@@ -132,22 +132,3 @@ func TestWhatIsNotOursIsLeftAlone(t *testing.T) {
 		}
 	})
 }
-
-func TestBypassesAreThoseBesideTheGateway(t *testing.T) {
-	eachClient(t, func(t *testing.T, s *Setup) {
-		root := t.TempDir()
-		write(filepath.Join(root, ".mcp.json"), `{"mcpServers": {"p": {"command": "x"}, "off": {"command": "y", "disabled": true}}}`)
-		write(s.UserFile(), files[s.ID])
-		if got := Bypasses(s.Receipts, root); got != nil {
-			t.Errorf("before install: %+v", got)
-		}
-		must(s.Install(t.Context(), gateway, nil))
-		want := []Bypass{{s.ID, s.Title, s.UserFile(), false, []string{"a"}}}
-		if s.ID == "vscode" {
-			want = append(want, Bypass{s.ID, s.Title, filepath.Join(root, ".mcp.json"), true, []string{"p"}})
-		}
-		if got := Bypasses(s.Receipts, root); !reflect.DeepEqual(got, want) {
-			t.Errorf("got %+v", got)
-		}
-	})
-}
