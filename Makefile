@@ -1,12 +1,14 @@
 # "make test" installs what it needs and runs every check. See docs/development.md.
 
 SYSTEMS := linux darwin windows
+TARGETS := $(foreach system,$(SYSTEMS),$(system)-amd64 $(system)-arm64)
+VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/buildinfo/*.go)
 
 # npm supplies Node 22, which the conformance suite and DSH need.
 NPM_BIN := $(CURDIR)/e2e/node_modules/.bin
 NODE_22 := PATH="$(NPM_BIN):$$PATH"
 
-.PHONY: build test bench lint lint-go lint-js cross test-deps npm-packages dsh-host system-packages clean
+.PHONY: build test bench dist lint lint-go lint-js cross test-deps npm-packages dsh-host system-packages clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -35,8 +37,14 @@ cross:
 bench: build
 	@tools/system-packages.sh ip=iproute2
 	@tools/npm-packages.sh bench/peers
-	CGO_ENABLED=0 go build -o bin/ ./bench ./bench/mcpbench
+	CGO_ENABLED=0 go build -o bin/ ./bench ./bench/mcpbench ./bench/searcheval
+	bin/searcheval bench/searcheval/testdata/paraphrases
 	tools/offline.sh bin/bench $(BENCH_FLAGS)
+
+# For example: make dist VERSION=1.0.0 TARGETS=linux-amd64
+dist:
+	@tools/system-packages.sh zip=zip
+	tools/dist.sh $(VERSION) $(TARGETS)
 
 test-deps: npm-packages dsh-host system-packages
 
