@@ -103,7 +103,7 @@ func (a *app) showFormatInEffect() {
 	case target.Format == "":
 		a.term.Printf("\nFormat in effect: the registry's own (%s)", target.File)
 	default:
-		a.term.Printf("\nFormat in effect: %s (%s)", terminal.Bold(target.Format), target.File)
+		a.term.Printf("\nFormat in effect: %s (%s)", terminal.Bold(target.Format), shortPath(target.File))
 	}
 }
 
@@ -141,7 +141,7 @@ func (a *app) add(ctx context.Context, m *manage.Manager, set *pflag.FlagSet, f 
 	}
 	return a.report(map[string]any{"connectors": []connector.View{added.View()}}, func() {
 		if a.showAdded(added, f.DryRun); !f.DryRun && added.ShadowedBy == nil {
-			a.hintAfterAdd(added)
+			a.hintAfterAdd(added, m.Preflight(ctx, added.Key))
 		}
 	})
 }
@@ -225,10 +225,15 @@ func (a *app) showAdded(added manage.Defined, dryRun bool) {
 	}
 }
 
-func (a *app) hintAfterAdd(added manage.Defined) {
+func (a *app) hintAfterAdd(added manage.Defined, findings []manage.Finding) {
 	switch t := a.term; {
+	case len(findings) > 0:
+		t.Warnf("%s", findings[0].Problem)
+		if findings[0].Command != "" {
+			t.Hint(findings[0].Fix, findings[0].Command)
+		}
 	case !added.Confirmed():
-		t.Hint("It is disabled until you confirm it", shell.Hint("confirm", added.Name))
+		t.Hint("It is disabled until you confirm it", shell.Hint("confirm", added.Name, "--hash", added.Hash))
 	case added.Mode() == connector.ReviewAll:
 		t.Hint("Every call will wait for review. To let read-only tools run", shell.Hint("confirm", added.Name, "--allow", "read-only"))
 	}

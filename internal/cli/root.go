@@ -98,6 +98,9 @@ dsh-mcp status`,
 	root.SetHelpCommand(helpCommand())
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Short = "Print a script that completes commands, connectors and tools"
+	completion.Long = "Print a script that completes commands, connectors and tools in your shell.\nEach shell's help says how to install it."
 	root.SetHelpFunc(a.showHelp)
 	root.SetFlagErrorFunc(explainFlagError)
 	a.prepare(root)

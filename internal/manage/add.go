@@ -21,6 +21,9 @@ func (m *Manager) Add(name string, d connector.Definition, options AddOptions) (
 	if err := errors.Join(connector.CheckName(name, m.Scope()), d.Validate()); err != nil {
 		return Defined{}, Misusef("%w", err)
 	}
+	if config.IsCommandLine(d.Command) {
+		return Defined{}, Misusef("the command and its arguments were given as one word; leave out the quotes around them")
+	}
 	if d.Transport == connector.Stdio && d.Cwd == "" && m.Scope() == connector.ScopeProject {
 		d.Cwd = "." // as the TypeScript tool, which may share the file, writes it
 	}

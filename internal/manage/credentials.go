@@ -20,6 +20,10 @@ func extractCredentials(name string, d connector.Definition) (connector.Definiti
 	}
 	flag := "" // the argument before this one, if it was a flag with no value
 	out := d.MapStrings(func(field, key, value string) string {
+		if !hasOnlyPlainReferences(value) {
+			flag = ""
+			return value
+		}
 		switch field {
 		case "args":
 			label := flag
@@ -36,6 +40,17 @@ func extractCredentials(name string, d connector.Definition) (connector.Definiti
 		return value
 	})
 	return out, x.values
+}
+
+// hasOnlyPlainReferences reports whether text can be cut at its punctuation
+// without cutting a reference, as one with a default would be.
+func hasOnlyPlainReferences(text string) bool {
+	for _, rest := range strings.Split(text, "${")[1:] {
+		if name, _, closed := strings.Cut(rest, "}"); !closed || !connector.IsVariableName(name) {
+			return false
+		}
+	}
+	return true
 }
 
 type extractor struct {
@@ -117,8 +132,7 @@ func (x *extractor) address(text string) string {
 }
 
 func (x *extractor) reference(label, value string) string {
-	// A stored value is not expanded, and a brace may close a reference that began earlier.
-	if value == "" || strings.Contains(value, "${") || strings.Count(value, "}") > strings.Count(value, "{") && len(x.taken) > len(x.values) {
+	if value == "" || strings.Contains(value, "${") { // a stored value is not expanded
 		return value
 	}
 	if x.variables[value] == "" {

@@ -71,11 +71,11 @@ func stateFindings(c *connector.Connector) []Finding {
 		return []Finding{about(c, Fault, string(policy.ConfigInvalid), c.Invalid.Error(), nil)}
 	case c.Disabled && !c.Record.Pending:
 	case state == connector.Unconfirmed && c.Edited():
-		return []Finding{about(c, Warning, string(policy.PendingConfirmation), "was edited, and does not start until it is confirmed again", confirm)}
+		return []Finding{about(c, Warning, string(policy.PendingConfirmation), "it was edited, and does not start until it is confirmed again", confirm)}
 	case state == connector.Unconfirmed:
-		return []Finding{about(c, Warning, string(policy.PendingConfirmation), "is unconfirmed, so agents cannot use it", confirm)}
+		return []Finding{about(c, Warning, string(policy.PendingConfirmation), "it is unconfirmed, so agents cannot use it", confirm)}
 	case state == connector.Ready && c.Edited():
-		return []Finding{about(c, Warning, "edited", "was edited, so its mode and grants wait until it is confirmed again", confirm)}
+		return []Finding{about(c, Warning, "edited", "it was edited, so its mode and grants wait until it is confirmed again", confirm)}
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func toolFindings(c *connector.Connector, tools []connector.Tool) (findings []Fi
 		}
 	}
 	if len(parts) > 0 {
-		findings = append(findings, about(c, Fault, string(policy.ToolChanged), "has "+strings.Join(parts, " and ")+", which do not run unasked",
+		findings = append(findings, about(c, Fault, string(policy.ToolChanged), "it has "+strings.Join(parts, " and ")+", which do not run unasked",
 			&Notice{Purpose: "To read and accept the difference", Command: confirmCommand(c)}))
 	}
 	if warning := diag.BudgetFromEnvironment().Warning(len(tools), connector.ContextBytes(tools)); warning != "" {
@@ -118,7 +118,7 @@ func firstFew(names []string) string {
 func unsetFinding(c *connector.Connector, unset *connector.UnsetError) Finding {
 	problem := unset.Error() + " in the environment or the secret store"
 	if unset.Variable == connector.WorkspaceFolder {
-		problem = "uses ${workspaceFolder}, so it starts only inside a project"
+		problem = "it uses ${workspaceFolder}, so it starts only inside a project"
 	}
 	return about(c, Fault, diag.EnvMissing, problem, remedy(c, unset))
 }

@@ -170,7 +170,7 @@ func (m *Manager) describeReady(s *layers.Snapshot, c *connector.Connector, know
 	}
 	switch {
 	case report.Condition == diag.NeedsLogin:
-		findings = append(findings, about(c, Fault, report.Condition, "needs you to sign in", remedy(c, upstream.ErrNeedsLogin)))
+		findings = append(findings, about(c, Fault, report.Condition, "it needs you to sign in", remedy(c, upstream.ErrNeedsLogin)))
 	case report.Condition == diag.EnvMissing:
 		findings = append(findings, unsetFinding(c, &connector.UnsetError{Variable: report.MissingVar}))
 	case report.Unhealthy():

@@ -37,5 +37,5 @@ func (b Budget) Warning(tools, bytes int) string {
 	if tools <= b.Tools && bytes <= b.Bytes {
 		return ""
 	}
-	return fmt.Sprintf("lists %d tools in %d bytes, past the tool budget of %d tools or %d bytes; filter its tools, or give it mode: lazy", tools, bytes, b.Tools, b.Bytes)
+	return fmt.Sprintf("it lists %d tools in %d bytes, past the tool budget of %d tools or %d bytes; filter its tools, or give it mode: lazy", tools, bytes, b.Tools, b.Bytes)
 }

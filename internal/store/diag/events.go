@@ -97,9 +97,8 @@ func (r *Recorder) events(report *Report) (events []event) {
 		if len(e.Shadowed) > 0 {
 			state = connector.Digest(fmt.Sprint(e.Shadowed))
 		}
-		if state != "" || scope == connector.ScopeProject && report.Project != "" {
-			emit("shadow", string(scope), scope, state, e)
-		}
+		// Which rows lose depends on the place, so each place has its own subject.
+		emit("shadow", string(scope)+report.Project+report.Profile, scope, state, e)
 	}
 	for _, c := range report.Connectors {
 		e := event{Kind: c.Condition, Source: c.Source, RawName: c.Name, EffectiveName: c.Name, MissingVar: c.MissingVar, Error: c.Error}

@@ -74,8 +74,21 @@ func (r *Recorder) schedule(project string) {
 	}
 }
 
-// flush ignores a file that cannot be written: a read-only checkout is no fault.
+// flush gives only a few warnings, since a client may never read our stderr.
 func (r *Recorder) flush() {
+	const mostWarnings = 5
+	warned := 0
+	for _, e := range r.write() {
+		if warning := e.warning(); warning != "" && warned < mostWarnings {
+			r.warn(warning)
+			warned++
+		}
+	}
+}
+
+// write returns the events that it took. It ignores a file that cannot be
+// written: a read-only checkout is no fault.
+func (r *Recorder) write() []event {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.mu.Lock()
@@ -88,7 +101,7 @@ func (r *Recorder) flush() {
 	r.unwritten, r.dirty, r.ended, r.timer = nil, map[string]bool{}, map[string]bool{}, nil
 	r.mu.Unlock()
 	if len(dirty) == 0 {
-		return
+		return nil
 	}
 
 	for project := range dirty {
@@ -107,11 +120,7 @@ func (r *Recorder) flush() {
 		f.Summary = r.summarize(merged(all, func(_ *Report, c *Connector) bool { return c.Scope != connector.ScopeProject }))
 		f.Summary.Projects = new(len(projects))
 	})
-	for _, e := range events {
-		if warning := e.warning(); warning != "" {
-			r.warn(warning)
-		}
-	}
+	return events
 }
 
 func (r *Recorder) writeProject(path, project string, reports []*Report, events []event) {
@@ -164,7 +173,9 @@ func gateways(reports []*Report) []Gateway {
 		tried := merged(sessions, func(_ *Report, c *Connector) bool { return c.mounted() || c.Unhealthy() })
 		list = append(list, Gateway{os.Getpid(), place[0], place[1], len(sessions), tried})
 	}
-	slices.SortFunc(list, func(a, b Gateway) int { return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Profile, b.Profile)) })
+	slices.SortFunc(list, func(a, b Gateway) int {
+		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.Profile, b.Profile))
+	})
 	return list
 }
 
