@@ -25,8 +25,8 @@ func awaitToolNames(t *testing.T, c *testkit.Client, prefix string, want ...stri
 	testkit.Eventually(t, "the tools of "+prefix+" to change", func() bool { return slices.Equal(c.ToolNames(prefix), want) })
 }
 
-// This is also case 31 of the TypeScript dsh-mcp, where a filter is not part of
-// what was confirmed.
+// This is also case 31 of the TypeScript dsh-mcp. Here a filter is part of the
+// confirmed definition, so it is a timeout that changes without a restart.
 func TestAnEditRestartsOnlyItsOwnServer(t *testing.T) {
 	t.Parallel()
 	s := testkit.New(t)
