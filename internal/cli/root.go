@@ -23,7 +23,6 @@ func (a *app) groups() []group {
 			a.removeCommand(),
 			a.enableCommand(),
 			a.disableCommand(),
-			// add, import, export, remove, enable, disable
 		}},
 		{"Look", []*cobra.Command{
 			a.listCommand(),
@@ -34,7 +33,6 @@ func (a *app) groups() []group {
 			a.searchCommand(),
 			a.explainCommand(),
 			a.doctorCommand(),
-			// list, get, status, probe, tools, search, explain, log, doctor
 		}},
 		{"Govern", []*cobra.Command{
 			a.confirmCommand(),
@@ -49,12 +47,10 @@ func (a *app) groups() []group {
 			a.rejectCommand(),
 		}},
 		{"Keep", []*cobra.Command{
-			// rollback, config, secret, login, logout
 			a.loginCommand(),
 			a.logoutCommand(),
 		}},
 		{"Run", []*cobra.Command{
-			// serve, install, uninstall, ui, demo
 			a.serveCommand(),
 			a.demoCommand(),
 			a.installCommand(),
@@ -64,7 +60,7 @@ func (a *app) groups() []group {
 }
 
 func (a *app) rootCommand() *cobra.Command {
-	cobra.EnableCommandSorting = false //nolint:reassign // cobra's only switch for it
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   a.program.Name,
 		Short: "Decide which MCP servers an agent can see and what it may call on them",

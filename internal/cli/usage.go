@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,10 +37,8 @@ func noUnknownCommand(cmd *cobra.Command, args []string) error {
 	}
 	var names []string
 	for _, sub := range cmd.Commands() {
-		for _, meant := range sub.SuggestFor {
-			if meant == args[0] {
-				return fmt.Errorf("unknown command %q%s", args[0], manage.DidYouMean(sub.Name(), []string{sub.Name()}))
-			}
+		if slices.Contains(sub.SuggestFor, args[0]) {
+			return fmt.Errorf("unknown command %q; did you mean %q?", args[0], sub.Name())
 		}
 		if !sub.Hidden {
 			names = append(names, sub.Name())

@@ -170,11 +170,12 @@ func TestAProjectRowNeverInheritsAGlobalRecord(t *testing.T) {
 }
 
 func TestAnEditorsSaveNeverDropsOrUnhides(t *testing.T) {
-	const whole = "mcpServers:\n  a:\n    command: one\n  x:\n    command: mine\n"
+	const firstHalf = "mcpServers:\n  a:\n    command: one\n"
+	const whole = firstHalf + "  x:\n    command: mine\n"
 	for name, midway := range map[string]func(w *world){
 		"missing":    func(w *world) { must(w, os.Remove(w.path(projectYML))) },
 		"empty":      func(w *world) { w.write(projectYML, "") },
-		"first half": func(w *world) { w.write(projectYML, whole[:strings.Index(whole, "  x:")]) },
+		"first half": func(w *world) { w.write(projectYML, firstHalf) },
 		"cut short":  func(w *world) { w.write(projectYML, whole[:len(whole)-3]) },
 		"unparsable": func(w *world) { w.write(projectYML, "mcpServers: [") },
 	} {
@@ -384,6 +385,7 @@ func BenchmarkReload(b *testing.B) {
 func BenchmarkPollWithNoChange(b *testing.B) {
 	w := newWorld(b)
 	w.define(projectYML, numbered("c", 2000)...)
+	w.poll(12)
 	for b.Loop() {
 		w.poll(1)
 	}

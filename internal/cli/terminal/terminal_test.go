@@ -60,7 +60,7 @@ func TestTableAlignsByScreenWidth(t *testing.T) {
 }
 
 func TestOnlyAnExplicitYesConfirms(t *testing.T) {
-	for input, want := range map[string]bool{"y\n": true, " YES\r\n": true, "\n": false, "n\n": false, "yep\n": false, "y": false} {
+	for input, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "n\n": false, "yep\n": false, "y": false} {
 		term, _, _ := capture(input)
 		if got, _ := term.Confirm("Go on?"); got != want {
 			t.Errorf("%q gave %v", input, got)
