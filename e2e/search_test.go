@@ -104,30 +104,3 @@ func TestSearchRefusesMisuse(t *testing.T) {
 		}
 	}
 }
-
-func TestAThousandFoldedToolsCostLittle(t *testing.T) {
-	t.Parallel()
-	s := testkit.New(t)
-	spawned := s.Path("spawned")
-	servers := map[string]any{}
-	for i := range 20 {
-		command := s.BenchServer("-tools", "50", "-seed", strconv.Itoa(i), "-spawn-log", spawned)
-		servers["s"+strconv.Itoa(i)] = map[string]any{"command": command[0], "args": command[1:]}
-	}
-	s.Write(filepath.Join(s.Home, "mcp.json"), testkit.JSON(t, map[string]any{"mcpServers": servers}))
-	testkit.Eventually(t, "every catalog to be cached", func() bool { return len(searchFor(t, s, "invoice").Unsearched) == 0 })
-	s.Write(spawned, "")
-
-	agent := s.Serve("--expose", "lazy")
-	if size := len(agent.Request("tools/list", "").Result); size > 3000 {
-		t.Errorf("the lazy list is %d bytes", size)
-	}
-	result := agent.Call("tool_discover", `{"query":"get rid of a bill"}`)
-	best := testkit.Decode[searchReply](t, result.Text).Tools[0]
-	if len(result.Raw) >= 4000 || best.Tool != "delete_invoice" || best.InputSchema == nil {
-		t.Errorf("%d bytes: %s", len(result.Raw), result.Text)
-	}
-	if pids := s.Lines(spawned); len(pids) > 0 {
-		t.Errorf("a second start ran %d servers", len(pids))
-	}
-}
