@@ -86,7 +86,7 @@ func largeArguments(mebibytes int) drive.Config {
 func (l *lab) scaleRows(servers int, suffix string) []row {
 	many := l.site(servers)
 	lastServer := fmt.Sprint("s", servers)
-	list := drive.Config{MinTools: servers * toolsPerServer, Settle: 50 * time.Millisecond}
+	list := drive.Config{MinTools: servers * toolsPerServer, Settle: time.Second}
 	search := drive.Config{
 		Tool: "tool_discover", Args: `{"query":"create a new invoice for order {{seq}}"}`, Expect: "create_invoice",
 		Settle: list.Settle, Warmup: 5, Calls: 200,

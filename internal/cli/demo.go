@@ -13,7 +13,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:    "server",
 		Short:  "Serve the demo's notebook on stdio",
 		Hidden: true,
-		RunE:   func(cmd *cobra.Command, _ []string) error { return demo.ServeNotes(cmd.Context()) },
+		RunE:   func(cmd *cobra.Command, _ []string) error { return demo.ServeNotes(cmd.InOrStdin(), cmd.OutOrStdout()) },
 	}
 	cmd := &cobra.Command{
 		Use:     "demo",

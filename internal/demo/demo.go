@@ -1,6 +1,6 @@
 // Package demo walks through the product in a scratch home. Nothing is staged:
 // it runs this program's own commands and gateway as child processes, plays the
-// agent with the official SDK's client, and fails if an outcome is not the one
+// agent over MCP, and fails if an outcome is not the one
 // that its story tells.
 package demo
 
@@ -14,8 +14,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsh-mcp/internal/hub"
 	"dsh-mcp/internal/policy"
@@ -67,11 +65,10 @@ func Run(ctx context.Context, serverArgs []string, tell func(Step)) error {
 	if err != nil {
 		return err
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "demo-agent", Version: "1.0.0"}, nil)
-	if s.agent, err = client.Connect(ctx, &mcp.CommandTransport{Command: s.command(ctx, "serve")}, nil); err != nil {
+	if s.agent, err = connect(s.command(ctx, "serve")); err != nil {
 		return fmt.Errorf("the gateway did not start: %w", err)
 	}
-	defer s.agent.Close()
+	defer s.agent.close()
 	for _, act := range story() {
 		step, err := act(ctx, s)
 		if err != nil {
@@ -86,7 +83,7 @@ func Run(ctx context.Context, serverArgs []string, tell func(Step)) error {
 type stage struct {
 	program, project string
 	environment      []string
-	agent            *mcp.ClientSession
+	agent            *agent
 }
 
 func newStage(home string, serverArgs []string) (*stage, error) {
@@ -132,23 +129,22 @@ func command(args ...string) action {
 
 // call expects the given code, or none if the call should run.
 func call(tool, arguments string, expected policy.Code) action {
-	return func(ctx context.Context, s *stage) (Step, error) {
+	return func(_ context.Context, s *stage) (Step, error) {
 		name := "notes__" + tool
-		result, err := s.agent.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: jsontext.Value(arguments)})
+		result, err := s.agent.request("tools/call", wire.Object{}.With("name", wire.Quote(name)).With("arguments", []byte(arguments)))
 		if err != nil {
 			return Step{}, fmt.Errorf("%s: %w", name, err)
 		}
 		step := Step{Call: name + " " + arguments}
-		for _, content := range result.Content {
-			if text, ok := content.(*mcp.TextContent); ok {
-				step.Output += text.Text
-			}
+		for _, content := range wire.Elements(result.Fields.Get("content")) {
+			block, _ := wire.ParseObject(content)
+			step.Output += block.Text("text")
 		}
 		var verdict hub.Verdict
-		if result.IsError && json.Unmarshal([]byte(step.Output), &verdict) != nil || verdict.Code != expected {
+		if result.Error != nil || result.IsToolError() && json.Unmarshal([]byte(step.Output), &verdict) != nil || verdict.Code != expected {
 			return Step{}, fmt.Errorf("%s did not end as it should have: %s", name, step.Output)
 		}
-		if result.IsError {
+		if result.IsToolError() {
 			step.Output, step.Verdict = "", &verdict
 		}
 		return step, nil

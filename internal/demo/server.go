@@ -1,48 +1,53 @@
 package demo
 
 import (
-	"context"
 	"fmt"
+	"io"
 	"strings"
-	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"dsh-mcp/internal/wire"
 )
 
-type note struct {
-	Text string `json:"text"`
+const noteTools = `{"tools":[
+{"name":"read","description":"Read every note.","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}},
+{"name":"append","description":"Add a note.","inputSchema":{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}},
+{"name":"erase","description":"Erase every note.","inputSchema":{"type":"object"},"annotations":{"destructiveHint":true}}]}`
+
+// notebook is the demo's MCP server. It is not built on the official SDK, whose
+// server would add a megabyte to the memory of every gateway.
+type notebook struct {
+	out   io.Writer
+	notes []string
 }
 
-// ServeNotes is the demo's MCP server on stdio: a notebook held in memory, with a
-// read-only tool, a plain one and a destructive one.
-func ServeNotes(ctx context.Context) error {
-	var mu sync.Mutex
-	var notes []string
-	server := mcp.NewServer(&mcp.Implementation{Name: "notes", Version: "1.0.0"}, nil)
+// ServeNotes serves a notebook held in memory, with a read-only tool, a plain one
+// and a destructive one, until in ends.
+func ServeNotes(in io.Reader, out io.Writer) error { return wire.ReadLines(in, &notebook{out: out}) }
 
-	mcp.AddTool(server, &mcp.Tool{Name: "read", Description: "Read every note.", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
-		func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-			mu.Lock()
-			defer mu.Unlock()
-			return textResult("notes: " + strings.Join(notes, "; ")), nil, nil
-		})
-	mcp.AddTool(server, &mcp.Tool{Name: "append", Description: "Add a note."},
-		func(_ context.Context, _ *mcp.CallToolRequest, n note) (*mcp.CallToolResult, any, error) {
-			mu.Lock()
-			defer mu.Unlock()
-			notes = append(notes, n.Text)
-			return textResult(fmt.Sprintf("saved as note %d", len(notes))), nil, nil
-		})
-	mcp.AddTool(server, &mcp.Tool{Name: "erase", Description: "Erase every note.", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(true)}},
-		func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-			mu.Lock()
-			defer mu.Unlock()
-			notes = nil
-			return textResult("erased"), nil, nil
-		})
-	return server.Run(ctx, &mcp.StdioTransport{})
+func (n *notebook) Line(line []byte) {
+	if m, problem := wire.ParseStrict(line); problem == nil && m.ID != nil {
+		fmt.Fprintf(n.out, "%s\n", wire.AppendReply(nil, m.ID, n.answer(m)))
+	}
 }
 
-func textResult(text string) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+func (*notebook) TooLong([]byte) {}
+
+func (*notebook) Idle() {}
+
+func (n *notebook) answer(m wire.Message) wire.Reply {
+	switch strings.TrimSpace(m.Method + " " + m.Params.Text("name")) {
+	case "initialize":
+		return wire.Result([]byte(`{"protocolVersion":"` + wire.NewestLegacy + `","capabilities":{"tools":{}},"serverInfo":{"name":"notes","version":"1.0.0"}}`))
+	case "tools/list":
+		return wire.Result([]byte(strings.ReplaceAll(noteTools, "\n", "")))
+	case "tools/call read":
+		return wire.ToolText("notes: "+strings.Join(n.notes, "; "), false)
+	case "tools/call append":
+		n.notes = append(n.notes, m.Params.Object("arguments").Text("text"))
+		return wire.ToolText(fmt.Sprintf("saved as note %d", len(n.notes)), false)
+	case "tools/call erase":
+		n.notes = nil
+		return wire.ToolText("erased", false)
+	}
+	return wire.Errorf(wire.MethodNotFound, "method not found").Reply()
 }

@@ -32,12 +32,10 @@ type response struct {
 	wake   chan struct{}
 	mu     sync.Mutex
 	events []byte
-	reply  *[]byte
+	reply  []byte
 	status int
 	ended  bool
 }
-
-var replyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func newResponse() *response { return &response{wake: make(chan struct{}, 1), status: http.StatusOK} }
 
@@ -48,8 +46,7 @@ func (r *response) Send(m *wire.Message, _ *wire.Batch) error {
 	case r.ended:
 		return errStreamEnded
 	case m.Method == "":
-		r.reply, r.ended = replyBuffers.Get().(*[]byte), true
-		*r.reply = m.Append((*r.reply)[:0])
+		r.reply, r.ended = m.Append(wire.Grow(nil, m.Size())), true
 		if failure := m.Failure(); failure != nil {
 			r.status = statusOf(failure.Code, r.modern)
 		}
@@ -106,9 +103,8 @@ func (r *response) serve(ctx context.Context, w http.ResponseWriter, stopping <-
 	case reply == nil:
 		w.WriteHeader(http.StatusAccepted)
 	default:
-		if writeJSON(w, status, *reply); cap(*reply) <= keptBytes {
-			replyBuffers.Put(reply)
-		}
+		writeJSON(w, status, reply)
+		wire.Recycle(reply)
 	}
 }
 
@@ -127,7 +123,7 @@ func (r *response) stream(ctx context.Context, w http.ResponseWriter, stopping <
 		r.events = nil
 		r.mu.Unlock()
 		if reply != nil {
-			events = wire.AppendEvent(events, wire.Event{Data: *reply})
+			events = wire.AppendEvent(events, wire.Event{Data: reply})
 		}
 		_ = control.SetWriteDeadline(time.Now().Add(writeLimit))
 		if w.Write(append(events, comment...)); control.Flush() != nil || ended {

@@ -1,9 +1,12 @@
 package hub
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"hash/maphash"
 	"slices"
+	"strconv"
 
 	"dsh-mcp/internal/connector"
 	"dsh-mcp/internal/wire"
@@ -119,7 +122,8 @@ func (s *Session) listing(v *view) listing {
 	inv := s.takeInventory(v)
 	exposure := s.exposure(v, inv)
 	var l listing
-	var parts []string
+	var sum maphash.Hash
+	sum.SetSeed(s.hub.seed)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, cost := range exposure.Connectors {
@@ -131,30 +135,44 @@ func (s *Session) listing(v *view) listing {
 		}
 		for _, e := range inv.groups[cost.Connector] {
 			if !cost.Folded || s.activated[e.name] {
-				l.entries, parts = append(l.entries, e), append(parts, e.name, e.tool.Fingerprint)
+				l.entries = append(l.entries, e)
+				_, _ = sum.WriteString(e.name)
+				_, _ = sum.WriteString(e.tool.Fingerprint)
 			}
 		}
 	}
-	l.digest = connector.Digest(append(parts, foldedNote(l.folded))...)
+	_, _ = sum.WriteString(foldedNote(l.folded))
+	l.digest = strconv.FormatUint(sum.Sum64(), 16)
 	return l
 }
 
 // Tools returns the definitions in the session's list, ours first, and a digest
 // that changes when they do. It waits briefly for servers never listed before.
 func (s *Session) Tools(ctx context.Context) (definitions [][]byte, digest string) {
-	v := s.listable(ctx)
-	l := s.listing(v)
-	if v.only == "" {
-		definitions = ownDefinitions(foldedNote(l.folded))
-	}
-	for _, e := range l.entries {
-		definitions = append(definitions, e.definition())
-	}
-	s.remember(toolsChanged, l.digest)
-	return definitions, l.digest
+	result, digest := s.toolList(ctx)
+	return wire.Elements(result.Fields.Get("tools")), digest
 }
 
-func (s *Session) toolList(ctx context.Context) wire.Reply {
-	definitions, _ := s.Tools(ctx)
-	return wire.Object{}.With("tools", wire.Array(definitions)).Reply()
+// toolList writes the list straight into its reply, since it can run to megabytes.
+func (s *Session) toolList(ctx context.Context) (reply wire.Reply, digest string) {
+	v := s.listable(ctx)
+	l := s.listing(v)
+	const open = `{"tools":`
+	list, size := []byte(open+"["), len("]}")
+	if v.only == "" {
+		list = append(list, bytes.Join(ownDefinitions(foldedNote(l.folded)), []byte(","))...)
+	}
+	for _, e := range l.entries {
+		size += len(e.tool.Raw) + len(e.name)
+	}
+	list = slices.Grow(list, size)
+	for _, e := range l.entries {
+		if list[len(list)-1] != '[' {
+			list = append(list, ',')
+		}
+		list = e.appendDefinition(list)
+	}
+	list = append(list, "]}"...)
+	s.remember(toolsChanged, l.digest)
+	return wire.Reply{Result: list, Fields: wire.Object{}.With("tools", list[len(open):len(list)-1])}, l.digest
 }

@@ -4,6 +4,7 @@
 package hub
 
 import (
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -30,6 +31,7 @@ type Hub struct {
 	reviews *reviews.Store
 	starts  chan struct{} // bounds the servers being started only to be listed
 	done    chan struct{}
+	seed    maphash.Seed
 
 	diagnostics *diagnostics // nil unless KeepDiagnostics was called
 
@@ -49,7 +51,7 @@ type Hub struct {
 func New(home store.Home, loader *layers.Loader) *Hub {
 	return &Hub{
 		home: home, loader: loader, pool: upstream.NewPool(home), audit: audit.Open(home), reviews: reviews.Open(home),
-		starts: make(chan struct{}, concurrentStarts), done: make(chan struct{}),
+		starts: make(chan struct{}, concurrentStarts), done: make(chan struct{}), seed: maphash.MakeSeed(),
 		sessions: map[*Session]struct{}{}, inventories: map[string]weak.Pointer[inventory]{},
 		usage: usage{path: home.Data("cache", "usage.json")},
 	}
@@ -90,6 +92,7 @@ func (h *Hub) openSessions() []*Session {
 func (h *Hub) poll() {
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
+	var heap memory
 	for {
 		select {
 		case <-h.done:
@@ -106,6 +109,7 @@ func (h *Hub) poll() {
 				s.reload(epoch)
 			}
 		}
+		heap.releaseIfQuiet()
 	}
 }
 

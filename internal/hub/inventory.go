@@ -32,14 +32,15 @@ type entry struct {
 	listed    *connector.Tool // as its server last listed it
 }
 
-// definition is the server's own, with our name in it.
-func (e *entry) definition() []byte {
-	fields, _ := wire.ParseObject(e.tool.Raw)
+// appendDefinition adds the server's own definition, with our name in it.
+func (e *entry) appendDefinition(dst []byte) []byte {
+	var room [2][8]wire.Member
+	fields := wire.ReadObject(room[0][:], e.tool.Raw)
 	// Some clients drop the whole list over one schema with no type.
-	if schema := fields.Object("inputSchema"); schema.Get("type") == nil {
-		fields = fields.With("inputSchema", schema.With("type", wire.Quote("object")).JSON())
+	if schema := wire.ReadObject(room[1][:], fields.Get("inputSchema")); schema.Get("type") == nil {
+		fields = fields.Set("inputSchema", schema.With("type", wire.Quote("object")).JSON())
 	}
-	return fields.With("name", wire.Quote(e.name)).JSON()
+	return fields.Set("name", wire.Quote(e.name)).Append(dst)
 }
 
 func (e *entry) size() int { return e.tool.Size - len(e.tool.Name) + len(e.name) }
@@ -107,13 +108,14 @@ func (s *Session) takeInventory(v *view) *inventory {
 }
 
 func (h *Hub) buildInventory(v *view, naming naming, catalogs []*upstream.Catalog, native []connector.Tool) *inventory {
-	inv := &inventory{groups: map[string][]*entry{}, byName: map[string]*entry{}}
+	inv := &inventory{groups: map[string][]*entry{}}
 	for i, c := range v.ready {
 		if catalogs[i] != nil {
 			inv.groups[c.Name] = h.visibleTools(c, catalogs[i])
 			inv.entries = append(inv.entries, inv.groups[c.Name]...)
 		}
 	}
+	inv.byName = make(map[string]*entry, len(inv.entries))
 	// Plain names are given out first, so that no hashed name can take one.
 	for _, e := range inv.entries {
 		name := naming.plain(e.connector, e.tool.Name)
@@ -137,8 +139,9 @@ func (h *Hub) buildInventory(v *view, naming naming, catalogs []*upstream.Catalo
 	entries := inv.entries
 	inv.index = sync.OnceValue(func() *search.Index {
 		documents := make([]search.Document, len(entries))
+		var fields wire.Object
 		for i, e := range entries {
-			fields, _ := wire.ParseObject(e.tool.Raw)
+			fields = wire.ReadObject(fields, e.tool.Raw)
 			documents[i] = search.Document{
 				Connector: e.connector, Name: e.tool.Name, Title: fields.Text("title"), Description: fields.Text("description"), InputSchema: fields.Get("inputSchema"),
 			}

@@ -91,7 +91,8 @@ func (c *Call) answerOurselves(ctx context.Context) (*wire.Reply, *wire.Error) {
 		return nil, wire.Errorf(wire.InvalidParams, "unknown cursor: every list comes in one page")
 	}
 	if !ok {
-		return new(s.toolList(ctx)), nil
+		reply, _ := s.toolList(ctx)
+		return &reply, nil
 	}
 	return new(wire.Object{}.With(list.Field, wire.Array(s.merged(ctx, list))).Reply()), nil
 }

@@ -37,6 +37,7 @@ type Cache struct {
 
 	mu       sync.Mutex
 	catalogs map[string]cached
+	scratch  [][]byte
 }
 
 type cached struct {
@@ -58,9 +59,9 @@ func (c *Cache) Catalog(key string) (catalog *Catalog, fresh bool) {
 	defer c.mu.Unlock()
 	entry, ok := c.catalogs[key]
 	if !ok {
-		var fields [][]byte
-		fields, entry.written = c.read(key + ".tools")
-		if entry.catalog = decodeCatalog(fields); entry.catalog == nil {
+		c.scratch, entry.written = c.read(c.scratch[:0], key+".tools")
+		entry.catalog = decodeCatalog(c.scratch)
+		if clear(c.scratch); entry.catalog == nil {
 			return nil, false
 		}
 		c.catalogs[key] = entry
@@ -125,11 +126,12 @@ func decodeCatalog(fields [][]byte) *Catalog {
 
 // List returns the entries last seen of a list other than the tools, if fresh.
 func (c *Cache) List(key string, list List) (entries [][]byte, ok bool) {
-	entries, written := c.read(key + "." + list.Field)
+	entries, written := c.read(nil, key+"."+list.Field)
 	return entries, time.Since(written) < FreshFor
 }
 
-func (c *Cache) read(name string) (fields [][]byte, written time.Time) {
+// read appends a file's fields to fields.
+func (c *Cache) read(fields [][]byte, name string) (_ [][]byte, written time.Time) {
 	path := c.path(name)
 	info, err := os.Stat(path)
 	if err != nil {

@@ -18,14 +18,14 @@ type LineHandler interface {
 }
 
 const (
-	smallBuffer = 32 << 10
-	keptBuffer  = 4 << 20 // a larger one is given back once it is empty
-	edgeBytes   = 256     // how much of each end of a skipped line is searched for its id
+	firstBuffer = 16 << 10
+	edgeBytes   = 256 // how much of each end of a skipped line is searched for its id
 )
 
 // ReadLines hands every line of r to h, until r ends.
 func ReadLines(r io.Reader, h LineHandler) error {
-	buf := make([]byte, 0, smallBuffer)
+	small := make([]byte, 0, firstBuffer)
+	buf := small
 	var skipped []byte // the head of the line being skipped
 	line := func(data []byte) {
 		if skipped != nil {
@@ -36,7 +36,7 @@ func ReadLines(r io.Reader, h LineHandler) error {
 		}
 	}
 	for {
-		n, err := r.Read(buf[len(buf):cap(buf)])
+		n, err := r.Read(buf[len(buf):min(cap(buf), MaxMessage+1)])
 		start, searched := 0, len(buf)
 		buf = buf[:len(buf)+n]
 		for {
@@ -65,9 +65,10 @@ func ReadLines(r io.Reader, h LineHandler) error {
 			}
 			buf = append(buf[:0], rest[len(rest)-edgeBytes:]...)
 		case len(rest) == cap(buf):
-			buf = append(make([]byte, 0, min(4*cap(buf), MaxMessage+1)), rest...)
-		case len(rest) == 0 && cap(buf) > keptBuffer:
-			buf = make([]byte, 0, smallBuffer)
+			buf = Grow(rest, min(max(3*len(rest), smallBuffer), MaxMessage+1-len(rest)))
+		case len(rest) == 0 && cap(buf) > smallBuffer:
+			Recycle(buf)
+			buf = small
 		case start > 0:
 			buf = append(buf[:0], rest...)
 		}

@@ -236,6 +236,11 @@ func AppendReply(dst, id []byte, r Reply) []byte {
 	return append(append(append(dst, `,"result":`...), r.Result...), '}')
 }
 
+// Size is about the length of m as JSON, and seldom less.
+func (m *Message) Size() int {
+	return len(m.ID) + len(m.Method) + m.Params.size() + len(m.Result) + len(m.Error) + 64
+}
+
 // Append adds m to dst.
 func (m *Message) Append(dst []byte) []byte {
 	if m.Batch != nil {

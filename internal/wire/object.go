@@ -34,6 +34,15 @@ func ParseObject(data []byte) (Object, error) {
 	return object, s.end()
 }
 
+// ReadObject is ParseObject for JSON that is known to be valid. It reuses the room
+// in scratch, which spares a loop over thousands of objects its garbage.
+func ReadObject(scratch Object, data []byte) Object {
+	s := newScanner(data, lenient)
+	defer s.release()
+	object, _ := s.object(scratch[:0])
+	return object
+}
+
 // Get returns the value of name, or nil. Of a repeated name it is the last.
 func (o Object) Get(name string) []byte {
 	for i := len(o) - 1; i >= 0; i-- {
@@ -59,17 +68,21 @@ func (o Object) Object(name string) Object {
 
 // With returns a copy of o in which name has value, in its old place if it had one.
 func (o Object) With(name string, value []byte) Object {
-	out := append(make(Object, 0, len(o)+1), o...)
+	return append(make(Object, 0, len(o)+1), o...).Set(name, value)
+}
+
+// Set is With, but changes o itself.
+func (o Object) Set(name string, value []byte) Object {
 	found := false
-	for i := range out {
-		if string(out[i].Name) == name {
-			out[i].Value, found = value, true
+	for i := range o {
+		if string(o[i].Name) == name {
+			o[i].Value, found = value, true
 		}
 	}
 	if !found {
-		out = append(out, Member{[]byte(name), value})
+		o = append(o, Member{[]byte(name), value})
 	}
-	return out
+	return o
 }
 
 // Without returns o less the given names. It does not change o.
@@ -104,12 +117,14 @@ func (o Object) Append(dst []byte) []byte {
 }
 
 // JSON returns o as JSON.
-func (o Object) JSON() []byte {
-	size := 2
+func (o Object) JSON() []byte { return o.Append(make([]byte, 0, o.size())) }
+
+func (o Object) size() int {
+	size := len("{}")
 	for _, m := range o {
-		size += len(m.Name) + len(m.Value) + 4
+		size += len(m.Name) + len(m.Value) + len(`"":,`)
 	}
-	return o.Append(make([]byte, 0, size))
+	return size
 }
 
 // Text decodes a JSON string. Anything else gives "".

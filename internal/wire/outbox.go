@@ -58,13 +58,33 @@ func (o *Outbox) Send(m *Message, b *Batch) error {
 	if o.err != nil {
 		return o.err
 	}
-	o.queue = append(m.Append(o.queue), '\n')
+	if o.patient && !o.draining && len(m.Result) > smallBuffer {
+		return o.writeThrough(m)
+	}
+	o.queue = append(m.Append(Grow(o.queue, m.Size())), '\n')
 	if b == nil {
 		o.flush()
 	} else if !slices.Contains(b.waiting, o) {
 		b.waiting = append(b.waiting, o)
 	}
 	return nil
+}
+
+// writeThrough sends a large result from where it lies, and waits for the reader.
+func (o *Outbox) writeThrough(m *Message) error {
+	head := AppendReply(o.queue, m.ID, Reply{})
+	o.queue, o.draining = append(o.spare[:0], "}\n"...), true
+	o.spare = nil
+	o.mu.Unlock()
+	_, err := o.w.Write(head[:len(head)-1])
+	if err == nil {
+		_, err = o.w.Write(m.Result)
+	}
+	o.mu.Lock()
+	o.spare, o.err, o.draining = Recycle(head), err, false
+	o.flush()
+	o.moved.Broadcast()
+	return err
 }
 
 // Pending reports whether anything is still to be written.
@@ -82,7 +102,7 @@ func (o *Outbox) flush() {
 		o.draining = true
 		go o.drain(n)
 	} else {
-		o.queue = recycle(o.queue)
+		o.queue = Recycle(o.queue)
 	}
 }
 
@@ -96,17 +116,10 @@ func (o *Outbox) drain(written int) {
 		o.mu.Unlock()
 		_, err := o.w.Write(data[written:])
 		o.mu.Lock()
-		o.spare, o.err = recycle(data), err
+		o.spare, o.err = Recycle(data), err
 	}
-	o.queue, o.spare, o.draining = o.spare, recycle(o.queue), false
+	o.queue, o.spare, o.draining = o.spare, Recycle(o.queue), false
 	o.moved.Broadcast()
-}
-
-func recycle(buf []byte) []byte {
-	if cap(buf) > keptBuffer {
-		return nil
-	}
-	return buf[:0]
 }
 
 // Batch lets the messages caused by one read share one write to each stream.
