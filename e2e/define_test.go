@@ -96,6 +96,7 @@ func TestAddInEachFormAndScope(t *testing.T) {
 	}
 	wantExit(t, s.Run("add", "typed", "other"), 1, "already exists", "--overwrite")
 	wantExit(t, s.Run("add", "x", "c", "-s", "profile", "-p", "nope"), 1, "the profiles are web")
+	wantExit(t, s.Run("list", "-p", "wbe"), 0, "the profiles are web")
 	wantExit(t, s.Run("add", "x", "http://a.example"), 1, "http-non-loopback")
 	wantExit(t, s.In(s.UserHome).Run("add", "x", "c"), 1, "--scope user")
 }

@@ -49,6 +49,11 @@ func (m *Manager) snapshotToShow(reveal bool) (*layers.Snapshot, error) {
 
 func (m *Manager) layerProblems(s *layers.Snapshot) []string {
 	problems := append([]string(nil), s.Warnings...)
+	if m.options.Scope == connector.ScopeProfile || m.options.Profile != "" {
+		if err := m.checkScope(connector.ScopeProfile); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
 	for _, layer := range s.Layers {
 		if layer.Err != nil {
 			problems = append(problems, layer.Err.Error())
