@@ -34,7 +34,9 @@ func extractCredentials(name string, d connector.Definition) (connector.Definiti
 			return x.argument(label, value)
 		case "url":
 			return x.address(value)
-		case "env", "headers", "oauth":
+		case "headers":
+			return x.header(key, value)
+		case "env", "oauth":
 			return x.labelled(key, value)
 		}
 		return value
@@ -74,6 +76,17 @@ func (x *extractor) argument(flag, text string) string {
 		return head + x.argument(label, value) // such as --env=KEY=value
 	}
 	return head + x.labelled(label, value)
+}
+
+// header takes any value for a credential unless its name says otherwise, since
+// that is what headers in a config are nearly always for.
+func (x *extractor) header(name, value string) string {
+	describes := []string{"ACCEPT", "AGENT", "ENCODING", "LANGUAGE", "ORIGIN", "REFERER", "REGION", "TOOLSETS", "TYPE", "VERSION"}
+	written := x.labelled(name, value)
+	if words := wordsOf(name); written != value || isPlainSetting(value) || len(words) > 0 && slices.Contains(describes, words[len(words)-1]) {
+		return written
+	}
+	return x.reference(name, value)
 }
 
 // labelled handles a value that goes by some name, which may be empty.
@@ -199,7 +212,7 @@ func isPlainSetting(value string) bool {
 
 // hasCredentialShape recognises the keys of common services, and text that looks random.
 func hasCredentialShape(value string) bool {
-	const shortest, shortestRandom = 16, 24
+	const shortest = 16
 	if strings.HasPrefix(value, "-----BEGIN") {
 		return strings.Contains(value, "PRIVATE KEY")
 	}
@@ -212,6 +225,9 @@ func hasCredentialShape(value string) bool {
 		hasAnyPrefix(value, "sk-", "hf_", "npm_", "ntn_", "secret_", "sbp_", "figd_", "tvly-", "pplx-", "fc-") && (hasDigit || mixedCase) {
 		return true
 	}
+	if runs := strings.Split(value, "-"); len(runs) == 5 && len(value) == 36 && strings.Trim(value, "0123456789abcdefABCDEF-") == "" {
+		return true // many services' keys are UUIDs
+	}
 	return !strings.Contains(value, ".") && slices.ContainsFunc(strings.FieldsFunc(value, func(r rune) bool { return r == '-' || r == '_' }), func(run string) bool {
 		digits := 0
 		for _, r := range run {
@@ -219,7 +235,7 @@ func hasCredentialShape(value string) bool {
 				digits++
 			}
 		}
-		return len(run) >= shortestRandom && digits >= 2 && digits < len(run)
+		return len(run) >= shortest && digits >= 2 && digits < len(run)
 	})
 }
 

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +30,8 @@ func TestCredentialsInArguments(t *testing.T) {
 		"--key ./k.pem --auth none --no-auth srv": "",
 		"ghcr.io/acme/server:1.2 git@host:repo":   "",
 		"https://a.example/mcp?version=2":         "",
+		"3f2b8c1e-9d4a-4e7b-8a6f-0c5d2e1b7a93":    "${GITHUB_WORK_TOKEN}",
+		"start q7Xk29fLm3Rt8vWz":                  "start ${GITHUB_WORK_TOKEN}",
 		"--token ${T:-fallback}":                  "",
 	} {
 		if want == "" {
@@ -56,6 +59,13 @@ func TestCredentialsInVariablesAndHeaders(t *testing.T) {
 		if d, _ := extractCredentials("github-work", connector.Definition{Env: map[string]string{c[0]: c[1]}}); d.Env[c[0]] != c[2] {
 			t.Errorf("%s=%s became %s", c[0], c[1], d.Env[c[0]])
 		}
+	}
+}
+
+func TestAHeaderIsACredentialUnlessItsNameSaysOtherwise(t *testing.T) {
+	d, _ := extractCredentials("n", connector.Definition{Headers: map[string]string{"X-Door": "open", "X-Api-Version": "2", "X-Readonly": "true"}})
+	if want := map[string]string{"X-Door": "${N_DOOR}", "X-Api-Version": "2", "X-Readonly": "true"}; !maps.Equal(d.Headers, want) {
+		t.Errorf("got %v", d.Headers)
 	}
 }
 
