@@ -32,6 +32,7 @@ func (a *app) groups() []group {
 			a.toolsCommand(),
 			a.searchCommand(),
 			a.explainCommand(),
+			a.logCommand(),
 			a.doctorCommand(),
 		}},
 		{"Govern", []*cobra.Command{
@@ -47,6 +48,9 @@ func (a *app) groups() []group {
 			a.rejectCommand(),
 		}},
 		{"Keep", []*cobra.Command{
+			a.rollbackCommand(),
+			a.configCommand(),
+			a.secretCommand(),
 			a.loginCommand(),
 			a.logoutCommand(),
 		}},

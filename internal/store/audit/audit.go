@@ -4,6 +4,7 @@
 package audit
 
 import (
+	"crypto/rand"
 	"encoding/hex"
 	"fmt"
 	"hash"
@@ -37,7 +38,8 @@ type Change struct{ Action, Connector, Project, Detail string }
 
 // Log is this process's part of the record. It is safe for concurrent use.
 type Log struct {
-	dir string
+	dir    string
+	writer string // in the name of each of its files, so that an outcome finds its decision in the file before
 
 	mu      sync.Mutex
 	file    *os.File
@@ -52,7 +54,12 @@ type Log struct {
 }
 
 // Open returns the log. Its file is made by the first line.
-func Open(h store.Home) *Log { return &Log{dir: h.Data("audit")} }
+func Open(h store.Home) *Log {
+	return &Log{dir: Dir(h), writer: fmt.Sprintf("%d.%s", os.Getpid(), rand.Text()[:6])}
+}
+
+// Dir names the folder that holds the log.
+func Dir(h store.Home) string { return h.Data("audit") }
 
 // Decide writes the decisions, in one write that is not synced. They are
 // numbered from firstSeq. After an error, none of the calls may run.

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"dsh-mcp/internal/safefile"
@@ -25,10 +24,6 @@ const (
 	keptFor    = 30 * 24 * time.Hour
 	keyBytes   = 32
 )
-
-// processID is in the name of each of this process's files, so that a reader
-// can join an outcome to a decision in the file before.
-var processID = sync.OnceValue(func() string { return fmt.Sprintf("%d.%s", os.Getpid(), rand.Text()[:6]) })
 
 // ready has a file open that still has its name and room for more.
 func (l *Log) ready(now time.Time) error {
@@ -60,7 +55,7 @@ func (l *Log) openFile(now time.Time) error {
 		}
 		l.mac = hmac.New(sha256.New, key)
 	}
-	file, err := safefile.CreatePrivate(filepath.Join(l.dir, now.UTC().Format("20060102T150405.000000000Z")+"-"+processID()+fileSuffix))
+	file, err := safefile.CreatePrivate(filepath.Join(l.dir, now.UTC().Format("20060102T150405.000000000Z")+"-"+l.writer+fileSuffix))
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -86,7 +85,7 @@ func (t *text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 
 // decodeText undoes an editor's byte-order mark and UTF-16.
 func decodeText(data []byte) []byte {
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data) // bad input becomes U+FFFD
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // bad input becomes U+FFFD
 	return decoded
 }
 

@@ -35,8 +35,10 @@ func (w *write) migrate() (toKeep []byte, err error) {
 		data, err := safefile.Read(w.home.Data(snapshot.Name), maxFileSize)
 		if err != nil {
 			unreadable = append(unreadable, snapshot.Name)
-		} else if sealed, err := sealedForm(data); err == nil {
+		} else if sealed, err := sealedForm(data); err == nil && !bytes.Equal(sealed, data) {
 			rewrites[snapshot.Name] = sealed
+		} else if err == nil {
+			_ = os.Chmod(w.home.Data(snapshot.Name), 0o600)
 		} else if !bytes.Contains(data, []byte(`"format"`)) {
 			unreadable = append(unreadable, snapshot.Name)
 		}

@@ -34,6 +34,9 @@ type bindings struct {
 func (b *bindings) clone() bindings {
 	out := *b
 	out.Hashes, out.Denied, out.Pins = slices.Clone(b.Hashes), slices.Clone(b.Denied), maps.Clone(b.Pins)
+	if len(b.Hashes) == 0 {
+		out.Hashes = nil
+	}
 	out.Approvals = slices.Clone(b.Approvals)
 	for i, approval := range out.Approvals {
 		out.Approvals[i].Globs, out.Approvals[i].Tools = slices.Clone(approval.Globs), maps.Clone(approval.Tools)

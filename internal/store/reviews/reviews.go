@@ -99,6 +99,9 @@ func (s *Store) tickets(kind string) ([]ticket, error) {
 	for _, entry := range entries {
 		p := strings.Split(entry.Name(), "-")
 		info, err := entry.Info()
+		if err == nil && safefile.IsTemp(entry.Name()) && time.Since(info.ModTime()) > RequestLife {
+			_ = os.Remove(filepath.Join(s.dir, entry.Name())) // a killed gateway's, with arguments in it
+		}
 		if err != nil || len(p) != 7 {
 			continue
 		}

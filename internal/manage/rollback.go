@@ -1,0 +1,158 @@
+package manage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/store/audit"
+	"dsh-mcp/internal/store/registry"
+)
+
+// RegistrySnapshot is one snapshot of the registry.
+type RegistrySnapshot struct {
+	registry.Snapshot
+	Records int    `json:"records"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// RegistrySnapshots lists the snapshots, newest first.
+func (m *Manager) RegistrySnapshots() []RegistrySnapshot {
+	snapshots := []RegistrySnapshot{}
+	for _, snapshot := range registry.Snapshots(m.Home) {
+		view := RegistrySnapshot{Snapshot: snapshot}
+		if r, err := snapshot.Load(m.Home); err != nil {
+			view.Problem = err.Error()
+		} else {
+			view.Records = len(r.Keys())
+		}
+		snapshots = append(snapshots, view)
+	}
+	return snapshots
+}
+
+// RegistryChange is one thing that a rollback changes, in the public view. An
+// empty side means that it is not there.
+type RegistryChange struct {
+	Connector connector.Key `json:"connector,omitzero"` // zero for a setting
+	Field     string        `json:"field"`
+	Now       string        `json:"now"`
+	Restored  string        `json:"restored"`
+}
+
+// Rollback is a restore, before or after it is made.
+type Rollback struct {
+	Snapshot registry.Snapshot `json:"snapshot"`
+	// Damage is why the current file cannot be read. Changes are then from an
+	// empty registry.
+	Damage   string           `json:"damage,omitempty"`
+	Changes  []RegistryChange `json:"changes"`
+	Restored bool             `json:"restored"`
+	SetAside string           `json:"setAside,omitempty"`
+
+	plan *registry.Rollback
+}
+
+// PlanRollback works out what restoring a snapshot would change. The snapshot is
+// a file name or a generation, and the newest sound one if empty.
+func (m *Manager) PlanRollback(snapshot string) (*Rollback, error) {
+	plan, err := registry.PlanRollback(m.Home, snapshot)
+	switch {
+	case errors.Is(err, registry.ErrNoSnapshot) && snapshot == "":
+		return nil, fmt.Errorf("there is no snapshot to restore; if %s is damaged, repair it or move it away", registry.Path(m.Home))
+	case err != nil:
+		return nil, WithHint(err, "To see the snapshots", "rollback", "--list")
+	}
+	r := &Rollback{Snapshot: plan.Snapshot, Changes: registryChanges(plan.Current, plan.Restored), plan: plan}
+	if damage, ok := errors.AsType[*registry.DamageError](plan.Damage); ok {
+		r.Damage = damage.Cause.Error()
+	}
+	return r, nil
+}
+
+// ApplyRollback restores exactly what PlanRollback showed.
+func (m *Manager) ApplyRollback(r *Rollback) (err error) {
+	if err := RequirePerson("rollback"); err != nil {
+		return err
+	}
+	if r.SetAside, err = r.plan.Apply(); err != nil {
+		return err
+	}
+	r.Restored = true
+	m.logChanges(audit.Change{Action: "rollback", Project: m.Place.Root, Detail: fmt.Sprintf("to generation %d", r.Snapshot.Generation)})
+	return nil
+}
+
+func registryChanges(now, restored *registry.Registry) []RegistryChange {
+	changes := []RegistryChange{}
+	keys, settings := restored.Keys(), registry.DefaultSettings()
+	if now != nil {
+		settings = now.Settings()
+		keys = append(keys, slices.DeleteFunc(now.Keys(), func(k connector.Key) bool { return restored.Record(k) != nil })...)
+	}
+	for _, d := range registry.SettingList() {
+		if a, b := SettingText(d.Get(settings)), SettingText(d.Get(restored.Settings())); a != b {
+			changes = append(changes, RegistryChange{Field: d.Name, Now: a, Restored: b})
+		}
+	}
+	for _, k := range keys {
+		a, b := recordFacts(now, k), recordFacts(restored, k)
+		all := maps.Clone(a)
+		maps.Copy(all, b)
+		for _, field := range slices.Sorted(maps.Keys(all)) {
+			if a[field] != b[field] {
+				changes = append(changes, RegistryChange{k, field, a[field], b[field]})
+			}
+		}
+	}
+	return changes
+}
+
+// recordFacts spells out a record and its registry entry, without any value of
+// the definition.
+func recordFacts(r *registry.Registry, k connector.Key) map[string]string {
+	facts := map[string]string{}
+	var record *connector.Record
+	if r != nil {
+		record = r.Record(k)
+	}
+	if record == nil {
+		return facts
+	}
+	if entry, ok := r.Entry(k.Name); ok && k.Scope == connector.ScopeRegistry {
+		facts["definition"] = fmt.Sprintf("%s (%.8s)", entry.Definition.Target(), entry.Definition.Hash())
+	}
+	facts["enabled"], facts["mode"] = strconv.FormatBool(record.Enabled), string(record.Mode)
+	facts["denied"] = strings.Join(record.Denied, " ")
+	var confirmed, approvals []string
+	for _, hash := range record.Hashes {
+		confirmed = append(confirmed, fmt.Sprintf("%.8s", hash))
+	}
+	if facts["confirmed"] = cmp.Or(strings.Join(confirmed, " "), "no"); record.Pending {
+		facts["confirmed"] = "no (pending)"
+	}
+	for tool, permission := range record.Tools {
+		facts["tool "+tool] = string(permission)
+	}
+	if record.Trust {
+		facts["trust"] = "on"
+	}
+	if record.Unpinned {
+		facts["pins"] = "off"
+	} else if record.Pins != nil {
+		facts["pins"] = fmt.Sprintf("%d (%.8s)", len(record.Pins), connector.Digest(fmt.Sprint(record.Pins)))
+	}
+	for _, approval := range record.Approvals {
+		if approval.Until.After(time.Now()) {
+			approvals = append(approvals, strings.Join(approval.Globs, " ")+" until "+approval.Until.Local().Format(time.DateTime))
+		}
+	}
+	facts["approved"] = strings.Join(approvals, ", ")
+	return facts
+}

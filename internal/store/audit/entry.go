@@ -1,0 +1,121 @@
+package audit
+
+import (
+	"bytes"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The kinds of entry.
+const (
+	KindDecision = "decision"
+	KindChange   = "change"
+	// KindOutcome repeats a decision that was reported while its call still ran.
+	KindOutcome = "outcome"
+)
+
+// Entry is a decision joined to its outcome, or a change of policy.
+type Entry struct {
+	Kind string    `json:"kind"`
+	Time time.Time `json:"time"`
+	ID   string    `json:"id,omitempty"` // of a call
+
+	Session   string `json:"session,omitempty"`
+	Client    string `json:"client,omitempty"`
+	Project   string `json:"project,omitempty"`
+	Connector string `json:"connector,omitempty"`
+
+	Method        string  `json:"method,omitempty"`
+	Tool          string  `json:"tool,omitempty"`
+	Decision      string  `json:"decision,omitempty"` // run, review or refused
+	Row           int     `json:"row,omitzero"`
+	Code          string  `json:"code,omitempty"`
+	Request       string  `json:"request,omitempty"`
+	ArgumentsHash string  `json:"argumentsHash,omitempty"`
+	Outcome       string  `json:"outcome,omitempty"` // empty while a call runs, and if its gateway was killed
+	DurationMs    float64 `json:"durationMs,omitzero"`
+
+	Action string `json:"action,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+func (e *Entry) running() bool { return e.Decision == "run" && e.Outcome == "" }
+
+// Filter selects entries. An empty field selects all.
+type Filter struct {
+	Kind, Session, Client, Project, Connector, Tool, Decision, Code, Outcome string
+
+	Since time.Time
+}
+
+// needles are what a line must hold to be worth parsing. A quote inside a value
+// is escaped, so a needle matches nothing but its own field.
+func (f *Filter) needles() [][]byte {
+	var needles [][]byte
+	for name, value := range map[string]string{
+		"kind": f.Kind, "session": f.Session, "client": f.Client, "project": f.Project,
+		"connector": f.Connector, "tool": f.Tool, "decision": f.Decision, "code": f.Code,
+	} {
+		if value != "" {
+			needle, _ := jsontext.AppendQuote([]byte(`"`+name+`":`), value) // as the writer does
+			needles = append(needles, needle)
+		}
+	}
+	return needles
+}
+
+func (f *Filter) wantsOutcome(outcome string) bool { return f.Outcome == "" || f.Outcome == outcome }
+
+// callID is a call's number among those of one writer.
+type callID struct {
+	writer string
+	seq    uint64
+}
+
+type outcome struct {
+	name   string
+	micros uint64
+}
+
+func (e *Entry) finish(o outcome) { e.Outcome, e.DurationMs = o.name, float64(o.micros)/1000 }
+
+// field returns a number, or a string that has no escapes, without parsing the line.
+func field(line []byte, name string) []byte {
+	_, rest, _ := bytes.Cut(line, []byte(name))
+	rest = bytes.TrimPrefix(rest, []byte(`"`))
+	return rest[:max(bytes.IndexAny(rest, `",}`), 0)]
+}
+
+func numberField(line []byte, name string) uint64 {
+	n, _ := strconv.ParseUint(string(field(line, name)), 10, 64) // a line without it has 0
+	return n
+}
+
+func seqOf(line []byte) uint64 { return numberField(line, `"seq":`) }
+
+func parseOutcome(line []byte) (o outcome, ok bool) {
+	if !bytes.HasPrefix(line, []byte(`{"kind":"outcome"`)) {
+		return o, false
+	}
+	return outcome{string(field(line, `"outcome":`)), numberField(line, `"micros":`)}, true
+}
+
+// parseEntry returns nil for a line that is not selected, or is damaged.
+func (r *Reader) parseEntry(line []byte, call callID) *Entry {
+	for _, needle := range r.needles {
+		if !bytes.Contains(line, needle) {
+			return nil
+		}
+	}
+	var e Entry
+	if json.Unmarshal(line, &e) != nil || e.Time.IsZero() {
+		return nil
+	}
+	if e.Kind == KindDecision {
+		e.ID = call.writer + "-" + strconv.FormatUint(call.seq, 10)
+	}
+	return &e
+}
