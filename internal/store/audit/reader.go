@@ -210,7 +210,7 @@ func (r *Reader) poll(now time.Time) ([]Entry, error) {
 		}
 	}
 	slices.SortStableFunc(r.held, byTime)
-	ready := slices.IndexFunc(r.held, func(e *Entry) bool { return e.running() && now.Sub(e.Time).Abs() < outcomePatience })
+	ready := slices.IndexFunc(r.held, func(e *Entry) bool { return e.running() && now.Sub(e.Time) < outcomePatience })
 	if ready < 0 {
 		ready = len(r.held)
 	}

@@ -23,6 +23,9 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = os.Setenv("DSH_MCP_KEYRING", "off")
+	if home := os.Getenv(writerVariable); home != "" {
+		writeUntilKilled(store.Home(home))
+	}
 	os.Exit(m.Run())
 }
 

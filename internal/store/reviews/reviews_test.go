@@ -1,0 +1,111 @@
+package reviews_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/store"
+	"dsh-mcp/internal/store/reviews"
+	"dsh-mcp/internal/testkit"
+)
+
+var call = reviews.Call{
+	Key:  connector.Key{Scope: connector.ScopeUser, Name: "notes"},
+	Hash: "h", Project: "/p", Tool: "append", Arguments: []byte(`{"a":9007199254740993,"b":2}`),
+}
+
+func hold(t *testing.T, s *reviews.Store, c reviews.Call) string {
+	t.Helper()
+	id, err := s.Hold(reviews.Request{Call: c, Fingerprint: "f", Session: "s"})
+	testkit.Check(t, err)
+	return id
+}
+
+func TestRacingClaimsWinOnce(t *testing.T) {
+	h := store.Home(t.TempDir())
+	for range 20 {
+		testkit.Check(t, reviews.Open(h).Approve(hold(t, reviews.Open(h), call), "f"))
+		var wins atomic.Int32
+		var group sync.WaitGroup
+		for range 8 {
+			group.Go(func() {
+				if reviews.Open(h).Claim(call, "f") {
+					wins.Add(1)
+				}
+			})
+		}
+		if group.Wait(); wins.Load() != 1 {
+			t.Fatalf("%d claims won", wins.Load())
+		}
+	}
+}
+
+func TestAnApprovalCoversOneExactCall(t *testing.T) {
+	s := reviews.Open(store.Home(t.TempDir()))
+	reordered := call
+	reordered.Arguments = []byte(`{ "b": 2, "a": 9007199254740993 }`)
+	id := hold(t, s, call)
+	if hold(t, s, reordered) != id {
+		t.Error("identical requests did not merge")
+	}
+	testkit.Check(t, s.Approve(id, "f"))
+	for name, change := range map[string]func(*reviews.Call){
+		"arguments":  func(c *reviews.Call) { c.Arguments = []byte(`{"a":9007199254740992,"b":2}`) },
+		"project":    func(c *reviews.Call) { c.Project = "/q" },
+		"profile":    func(c *reviews.Call) { c.Profile = "work" },
+		"definition": func(c *reviews.Call) { c.Hash = "edited" },
+		"scope":      func(c *reviews.Call) { c.Key.Scope = connector.ScopeRegistry },
+		"tool":       func(c *reviews.Call) { c.Tool = "purge" },
+	} {
+		other := call
+		if change(&other); s.Claim(other, "f") {
+			t.Errorf("it covered another %s", name)
+		}
+	}
+	if s.Claim(call, "changed") || !s.Claim(reordered, "f") || !errors.Is(s.Approve(id, "f"), reviews.ErrNotFound) {
+		t.Error("it covered a changed tool, missed its own call, or could be given twice")
+	}
+}
+
+func TestRequestsAndApprovalsEnd(t *testing.T) {
+	h := store.Home(t.TempDir())
+	s := reviews.Open(h)
+	files := func() []string {
+		names, _ := filepath.Glob(h.Data("reviews", "*"))
+		return names
+	}
+	age := func(by time.Duration) {
+		testkit.Check(t, os.Chtimes(files()[0], time.Time{}, time.Now().Add(-by-time.Second)))
+	}
+	for name, end := range map[string]func(id string){
+		"rejected":         func(id string) { testkit.Check(t, s.Reject(id)) },
+		"request expired":  func(string) { age(reviews.RequestLife) },
+		"approval expired": func(id string) { testkit.Check(t, s.Approve(id, "f")); age(reviews.ApprovalLife) },
+		"revoked":          func(id string) { testkit.Check(t, errors.Join(s.Approve(id, "f"), s.Forget(call.Key, "append"))) },
+	} {
+		if end(hold(t, s, call)); s.Claim(call, "f") || len(files()) > 0 {
+			t.Fatalf("%s: still there: %v", name, files())
+		}
+	}
+}
+
+func TestASessionHoldsFiftyRequests(t *testing.T) {
+	s := reviews.Open(store.Home(t.TempDir()))
+	for i := range reviews.MaxWaiting {
+		numbered := call
+		numbered.Arguments = fmt.Appendf(nil, `{"n":%d}`, i)
+		hold(t, s, numbered)
+	}
+	if _, err := s.Hold(reviews.Request{Call: call, Session: "s"}); !errors.Is(err, reviews.ErrTooMany) {
+		t.Errorf("got %v", err)
+	}
+	_, err := s.Hold(reviews.Request{Call: call, Session: "another"})
+	testkit.Check(t, err)
+}

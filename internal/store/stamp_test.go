@@ -1,0 +1,43 @@
+package store_test
+
+import (
+	"os"
+	"runtime"
+	"testing"
+
+	"dsh-mcp/internal/store"
+	"dsh-mcp/internal/testkit"
+)
+
+func TestStampIsTrueOncePerReplacement(t *testing.T) {
+	h := store.Home(t.TempDir())
+	stamp := h.WatchStamp()
+	defer stamp.Close()
+	for i := range 200 {
+		for range 1 + i%3 {
+			testkit.Check(t, h.Touch())
+		}
+		if !stamp.Changed() || stamp.Changed() {
+			t.Fatalf("replacement %d was missed, or seen twice", i)
+		}
+	}
+	if allocations := testing.AllocsPerRun(100, func() { stamp.Changed() }); allocations > 0 && runtime.GOOS != "windows" {
+		t.Errorf("Changed allocates %v times", allocations)
+	}
+	testkit.Check(t, os.RemoveAll(h.Data()))
+	if !stamp.Changed() {
+		t.Error("deleting the folder went unnoticed")
+	}
+}
+
+func TestFindHomeExpandsATilde(t *testing.T) {
+	user := store.Home(t.TempDir())
+	t.Setenv("HOME", string(user))
+	t.Setenv("USERPROFILE", string(user))
+	for value, want := range map[string]string{"": user.Path(".dsh"), "~/other": user.Path("other"), user.Path("x"): user.Path("x")} {
+		t.Setenv("DSH_HOME", value)
+		if got, err := store.FindHome(); err != nil || string(got) != want {
+			t.Errorf("DSH_HOME=%q gives %q, %v", value, got, err)
+		}
+	}
+}
