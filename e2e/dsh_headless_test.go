@@ -213,7 +213,7 @@ func TestDSHShowsResults(t *testing.T) {
 		"tools/call structured": {fake.Result(`{"content":[],"structuredContent":{"id":9007199254740993,"far":1e999}}`)},
 		"tools/call broken":     {fake.Fail(-32000, "out of {{paper}}")},
 	}}
-	for _, name := range []string{"picture", "smudge", "structured", "broken"} {
+	for _, name := range []string{"picture", "smudge", "structured", "echo", "broken"} {
 		script.Tools = append(script.Tools, fake.Tool(name))
 	}
 	s.Add("art", "all", s.Fake(script).Command...)
@@ -223,6 +223,8 @@ func TestDSHShowsResults(t *testing.T) {
 	testkit.Contains(t, step.Result, "a dot", "this model takes no images")
 	step = step.Call("mcp__art__structured", `{}`)
 	testkit.Contains(t, step.Result, `{"id":9007199254740993,"far":1e999}`)
+	step = step.Call("mcp__art__echo", testkit.JSON(t, map[string]string{"text": "one\u2028two" + strings.Repeat("字", 1<<18) + "end"}))
+	testkit.Contains(t, step.Result, "one\u2028two字", "字end")
 	step = step.Call("mcp__art__broken", `{}`)
 	testkit.Contains(t, step.Result, "Error: MCP error -32000: out of {{paper}}")
 	step.Finish()

@@ -256,8 +256,9 @@ func TestDSHWebOutlivesItsChild(t *testing.T) {
 
 	// The running host picks the patch files up.
 	s.MustRun("uninstall", "dsh")
-	testkit.Eventually(t, "the child to end", func() bool { return len(pluginChildren(t, web.Host)) == 0 })
-	step = session.Prompt()
-	wantOffered(t, step, "mcp_")
-	session.Finish(step)
+	testkit.Eventually(t, "the tools and the child to go", func() bool {
+		step := session.Prompt()
+		session.Finish(step)
+		return len(step.Names("mcp_"))+len(pluginChildren(t, web.Host)) == 0
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsh-mcp/internal/cli/terminal"
+	"dsh-mcp/internal/dsh/setup"
 	"dsh-mcp/internal/manage"
 )
 
@@ -22,7 +23,7 @@ if there is a fault; warnings do not count.`,
 		SuggestFor: []string{"check", "health", "diagnose"},
 		RunE: a.managed(func(ctx context.Context, m *manage.Manager, _ []string) error {
 			stop := a.term.Progress("Checking connectors")
-			diagnosis, err := m.Doctor(ctx, offline)
+			diagnosis, err := m.Doctor(ctx, offline, setup.Check(m.Home)...)
 			if stop(); err != nil {
 				return err
 			}

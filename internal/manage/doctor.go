@@ -37,10 +37,11 @@ type Healthy struct {
 }
 
 // Doctor looks for everything that is wrong here. It starts each ready connector
-// unless offline is set, and never one that is unconfirmed or disabled.
-func (m *Manager) Doctor(ctx context.Context, offline bool) (*Diagnosis, error) {
+// unless offline is set, and never one that is unconfirmed or disabled. Findings
+// that the caller has made itself join the rest.
+func (m *Manager) Doctor(ctx context.Context, offline bool, known ...Finding) (*Diagnosis, error) {
 	s := m.Snapshot()
-	d := &Diagnosis{Findings: slices.Concat(m.layerFindings(s), m.homeFindings())}
+	d := &Diagnosis{Findings: slices.Concat(m.layerFindings(s), m.homeFindings(), known)}
 	connectors := slices.DeleteFunc(m.Connectors(s), func(c *connector.Connector) bool { return c.ShadowedBy != nil || s.Damage != nil })
 	findings, answers := make([][]Finding, len(connectors)), make([]*hub.Inspection, len(connectors))
 	var checks errgroup.Group

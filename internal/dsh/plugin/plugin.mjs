@@ -3,7 +3,6 @@
 // rejection in a plugin stops DSH or fails a turn, so none may escape this file.
 import { spawn } from 'node:child_process'
 import { readFileSync } from 'node:fs'
-import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { parseEnv } from 'node:util'
 
@@ -61,7 +60,14 @@ class Child {
     this.#process.on('error', (error) => this.kill(`cannot start (${error.message}); run "dsh-mcp install dsh" again`))
     this.#process.on('exit', (code, signal) => this.kill(`the dsh-mcp process ended (${signal ?? `status ${code}`}); it restarts at the next request`))
     this.#process.stdin.on('error', () => {}) // the exit says more
-    createInterface({ input: this.#process.stdout }).on('line', (line) => contain(() => this.#receive(JSON.parse(line))))
+    // node:readline would not do: some versions also end a line at U+2028, which JSON may hold.
+    let partial = ''
+    this.#process.stdout.setEncoding('utf8').on('data', (/** @type {string} */ chunk) => {
+      const lines = chunk.split('\n')
+      lines[0] = partial + lines[0]
+      partial = lines.pop() ?? ''
+      for (const line of lines) this.#receive(line).catch((error) => this.kill(`the dsh-mcp process cannot be understood (${error.name})`))
+    })
   }
 
   /** @param {string} method @param {object} params @param {RequestOptions} options @returns {Promise<any>} */
@@ -92,8 +98,9 @@ class Child {
     this.#process.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
   }
 
-  /** @param {any} message */
-  async #receive({ id, method, params, ...reply }) {
+  /** @param {string} line */
+  async #receive(line) {
+    const { id, method, params, ...reply } = JSON.parse(line)
     if (method !== 'ask') return this.#waiting.get(id)?.settle(reply)
     const allowed = await this.#waiting.get(id)?.ask(params.question).catch(warn)
     this.send({ id, result: { allowed: allowed === true } })
@@ -271,7 +278,7 @@ class Bridge {
         need({ 'systemPrompt.assemble': prompt?.assemble, 'tools.register for a session': agent.ctx?.tools?.register, 'session.header': agent.session?.header }, NO_TOOLS)
         const native = assembly.tools.filter((tool) => !registered.tools.has(tool.name))
         plan = /** @type {Plan} */ (await this.#query('step', { ...whose(agent), revision: registered.revision, native }, context.signal))
-        if (plan.tools) {
+        if (plan.tools && !this.#stopped) {
           this.#register(agent, registered, plan.tools)
           registered.revision = plan.revision
           this.#repeating.set(context, plan)

@@ -5,56 +5,51 @@ import (
 	"os/exec"
 	"slices"
 
+	"dsh-mcp/internal/config/tree"
+	"dsh-mcp/internal/manage"
 	"dsh-mcp/internal/shell"
 	"dsh-mcp/internal/store"
 )
 
-// Problem is something wrong with how DSH is set up.
-type Problem struct {
-	Text string
-	Fix  string // a command line, if one would do it
-}
-
-// Check looks at DSH's patch files, and reports whether the plugin is on in any profile.
-func Check(home store.Home) (installed bool, problems []Problem) {
+// Check finds the faults in DSH's patch files, for doctor.
+func Check(home store.Home) (findings []manage.Finding) {
 	h := newHost(home)
 	old, err := h.oldPlugins("")
 	if err != nil {
-		return false, []Problem{{Text: "DSH may not start: " + err.Error()}}
+		return []manage.Finding{{Level: manage.Warning, Code: "dsh-patch-unreadable", Problem: "DSH's plugins cannot be checked: " + err.Error()}}
 	}
 	for _, plugin := range old {
-		problems = append(problems, Problem{plugin.String(), migrateHint("")})
+		findings = append(findings, manage.Finding{
+			Level: manage.Fault, Code: "old-plugin", Problem: plugin.String(), Fix: "To take over from it", Command: migrateHint(""),
+		})
 	}
 	for _, profile := range h.reach("") {
 		rows, _ := h.rows(profile) // oldPlugins has read them
 		for _, r := range rows {
-			if r.disabled || r.name != pluginName && r.name != packageName {
+			if r.disabled || r.name != pluginName {
 				continue
 			}
-			installed = true
-			problem := Problem{rowProblem(home, r), shell.Hint("install", "dsh")}
+			f := checkRow(home, r)
+			f.Fix, f.Command = "To put it right", shell.Hint("install", "dsh")
 			if r.id == profileRowID {
-				problem.Fix = shell.Hint("install", "dsh", "--profile", profile)
+				f.Command = shell.Hint("install", "dsh", "--profile", profile)
 			}
-			if problem.Text != "" && !slices.Contains(problems, problem) {
-				problems = append(problems, problem)
+			if f.Code != "" && !slices.Contains(findings, f) {
+				findings = append(findings, f)
 			}
 		}
 	}
-	return installed, problems
+	return findings
 }
 
-func rowProblem(home store.Home, r *row) string {
-	if r.name == packageName {
-		return "" // the package carries its own plugin and program
-	}
+func checkRow(home store.Home, r *row) manage.Finding {
 	path := home.Path(pluginFile)
 	if _, err := os.Stat(path); err != nil {
-		return "DSH cannot start, because " + path + " is missing"
+		return manage.Finding{Level: manage.Fault, Code: "dsh-plugin-missing", Problem: "DSH cannot start, because " + path + " is missing"}
+	} else if _, err := exec.LookPath(r.config.Get("command").String()); err != nil && !r.config.Get("command").Is(tree.Tagged) {
+		return manage.Finding{Level: manage.Fault, Code: "gateway-moved", Problem: "DSH starts dsh-mcp from a path where it no longer is, in " + r.file}
 	} else if !isCurrent(path) {
-		return path + " is from another version of dsh-mcp"
-	} else if _, err := exec.LookPath(r.config.Get("command").String()); err != nil {
-		return "the program that " + r.file + " names for the plugin is gone"
+		return manage.Finding{Level: manage.Warning, Code: "dsh-plugin-stale", Problem: path + " is from another version of dsh-mcp"}
 	}
-	return ""
+	return manage.Finding{}
 }

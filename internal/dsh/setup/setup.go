@@ -96,7 +96,13 @@ func (h *host) insertRow(o Options, report *Report) error {
 			return err
 		} else if slices.ContainsFunc(shared.items(), insertsPlugin) {
 			report.note("the plugin is installed for every profile, so %s needs no row of its own", o.Profile)
-			return h.insertRow(Options{Command: o.Command}, report)
+			if err := h.insertRow(Options{Command: o.Command}, report); err != nil {
+				return err
+			}
+			// A row that it has all the same is still kept up to date.
+			if own, err := h.patch(o.Profile); err != nil || !slices.ContainsFunc(own.items(), insertsPlugin) {
+				return err
+			}
 		}
 		if _, err := os.Stat(h.home.Path("profiles", o.Profile, "package.json")); err != nil && o.Profile != "web" && o.Profile != "headless" {
 			report.note("DSH has no profile %s yet; the row applies once it has", o.Profile)

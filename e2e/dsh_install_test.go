@@ -1,0 +1,138 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"dsh-mcp/internal/testkit"
+)
+
+func TestInstallDSHByProfile(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	plugin, homePatch := filepath.Join(s.Home, "plugins", "dsh-mcp.mjs"), filepath.Join(s.Home, "cordis.patch.yml")
+	patchOf := func(profile string) string {
+		return s.Read(filepath.Join(s.Home, "profiles", profile, "cordis.patch.yml"))
+	}
+
+	testkit.Contains(t, s.MustRun("install", "dsh", "--dry-run", "--json").Stdout, "cordis.patch.yml", "dsh-mcp.mjs")
+	s.MustRun("uninstall", "dsh")
+	if result := s.Run("install", "dsh", "--profile", "../x"); result.Code == 0 || testkit.Exists(s.Home) {
+		t.Fatalf("a dry run, an idle uninstall or a bad profile wrote something: %+v", result)
+	}
+
+	s.MustRun("install", "dsh", "--profile", "web")
+	s.MustRun("install", "dsh", "--profile", "headless")
+	testkit.Contains(t, patchOf("web"), "id: dsh-mcp-profile")
+	s.MustRun("uninstall", "dsh", "--profile", "web")
+	if patchOf("web") != "[]\n" || !testkit.Exists(plugin) || testkit.Exists(homePatch) {
+		t.Errorf("uninstalling from one profile left %q, or touched another's files", patchOf("web"))
+	}
+
+	s.MustRun("install", "dsh")
+	testkit.Contains(t, s.MustRun("install", "dsh", "--profile", "web").Stderr, "installed for every profile")
+	testkit.Contains(t, s.MustRun("uninstall", "dsh", "--profile", "web").Stderr, "still installed for every profile")
+
+	s.Write(plugin, "// an older copy")
+	testkit.Contains(t, s.Run("doctor", "--json").Stdout, "another version of dsh-mcp")
+	testkit.Check(t, os.Remove(plugin))
+	testkit.Contains(t, s.Run("doctor", "--json").Stdout, "DSH cannot start")
+	s.MustRun("install", "dsh")
+	testkit.Lacks(t, s.Run("doctor", "--json").Stdout, "dsh-mcp.mjs")
+
+	s.MustRun("uninstall", "dsh")
+	if patchOf("headless")+s.Read(homePatch) != "[]\n[]\n" || testkit.Exists(plugin) {
+		t.Error("uninstall left something behind")
+	}
+
+	s.Setenv("DSH_SHELL", "1")
+	if result := s.Run("install", "dsh", "--migrate"); result.Code != 1 || testkit.Exists(plugin) {
+		t.Errorf("the agent's shell installed it: %+v", result)
+	}
+}
+
+// addOldPlugins puts stand-ins for the TypeScript plugins into a profile: one as
+// a row and one as a bundle. Each says so if DSH loads it.
+func addOldPlugins(s *testkit.Sandbox, profile, settings string) (patch string) {
+	dir := filepath.Join(s.Home, "profiles", profile)
+	for _, name := range []string{"dsh-mcp-registry", "dsh-project-mcp-manager"} {
+		s.Write(filepath.Join(dir, "node_modules", name, "package.json"), `{"name":"`+name+`","type":"module","main":"index.js","dsh":{"bundle":{"patch":"./cordis.patch.yml"}}}`)
+		s.Write(filepath.Join(dir, "node_modules", name, "index.js"), `export function apply() { console.error('loaded `+name+`') }`)
+		s.Write(filepath.Join(dir, "node_modules", name, "cordis.patch.yml"), "- insert: [{id: from-bundle, name: "+name+"}]\n")
+	}
+	s.Write(filepath.Join(dir, "package.json"),
+		`{"dsh":{"profile":{"bundles":["@deepseek-ai/dsh-base","@deepseek-ai/dsh-headless","dsh-project-mcp-manager"]}}}`)
+	return s.Write(filepath.Join(dir, "cordis.patch.yml"),
+		"- insert: [{id: dsh-mcp-registry, name: \"dsh-mcp-registry\"}]\n- id: dsh-mcp-registry\n  config: "+settings+"\n")
+}
+
+func TestInstallDSHMigrates(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	oldRegistry := s.Write(filepath.Join(s.Home, "mcp-registry", "registry.json"), testkit.JSON(t, map[string]any{
+		"version": 1, "generation": 3, "connectors": []map[string]any{{
+			"id": "notes", "transport": "stdio", "command": s.BenchServer()[0], "args": s.BenchServer()[1:], "env": map[string]string{"KEY": "plain-secret"},
+			"enabled": true, "pendingConfirmation": false, "permissionMode": "allowlist", "toolPermissions": map[string]string{"echo": "allow"},
+		}, {
+			"id": "waiting", "transport": "stdio", "command": "srv", "enabled": true, "pendingConfirmation": true, "permissionMode": "allow-all",
+		}},
+	}))
+	s.Home = filepath.Join(s.Dir, "elsewhere")
+	s.Setenv("DSH_HOME", s.Home)
+	patch := addOldPlugins(s, "headless", "{lazyNativeTools: true, lazyKeepAlways: all, probeTimeoutMs: 5, lazyEagerIndex: !!js 'false', lazyDescriptionLimit: 50}")
+	addOldPlugins(s, "web", "{lazyDescriptionLimit: 60}")
+	before, oldBytes := s.Read(patch), s.Read(oldRegistry)
+
+	testkit.Contains(t, s.MustRun("install", "dsh").Stderr, "dsh-mcp-registry is on", "dsh-project-mcp-manager is on", "install dsh --migrate")
+	testkit.Contains(t, s.Run("doctor", "--json").Stdout, "dsh-mcp-registry is on", "install dsh --migrate")
+	s.MustRun("install", "dsh", "--migrate", "--dry-run")
+	if s.Read(patch) != before || testkit.Exists(filepath.Join(s.Home, "mcp-registry", "registry.json")) {
+		t.Fatal("something was migrated unasked")
+	}
+
+	testkit.Contains(t, s.MustRun("install", "dsh", "--migrate").Stderr,
+		"lazyEagerIndex was not carried over", "lazyDescriptionLimit was not carried over, as the profiles disagree", "secrets in clear text")
+	for setting, want := range map[string]string{"lazyNativeTools": "true", "lazyKeepAlways": "glob", "probeTimeoutMs": "200", "lazyDescriptionLimit": "160"} {
+		testkit.Contains(t, s.MustRun("config", "get", setting).Stdout, want)
+	}
+	testkit.Lacks(t, s.Run("doctor", "--json").Stdout, " is on (")
+	testkit.Lacks(t, s.Read(filepath.Join(s.Home, "mcp-registry", "registry.json")), "plain-secret")
+	client := s.Serve()
+	testkit.Contains(t, client.MustCall("notes__echo", `{"text":"carried"}`), "carried")
+	client.MustStop("waiting__any", `{}`, "pending-confirmation")
+
+	migrated := s.Read(patch)
+	s.MustRun("config", "set", "lazyNativeTools", "false")
+	s.MustRun("install", "dsh", "--migrate")
+	s.MustRun("install", "dsh")
+	if s.Read(patch) != migrated || strings.Count(migrated, "disabled: true") != 2 || s.Read(oldRegistry) != oldBytes {
+		t.Errorf("a repeat changed something, or the old registry was touched:\n%s", s.Read(patch))
+	}
+	testkit.Contains(t, s.MustRun("config", "get", "lazyNativeTools").Stdout, "false")
+
+	testkit.Contains(t, s.MustRun("uninstall", "dsh").Stderr, "runs again")
+	if s.Read(patch) != before {
+		t.Errorf("uninstall left:\n%s", s.Read(patch))
+	}
+}
+
+func TestInstallDSHRefusesAMigrationItCannotFinish(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		row, cause string
+		flags      []string
+	}{
+		{"{name: dsh-mcp-registry}", "with no id", nil},
+		{"{id: x, name: /opt/dsh-project-mcp-manager/lib/index.js}", "on for every profile", []string{"--profile", "web"}},
+	} {
+		s := testkit.New(t)
+		s.Write(filepath.Join(s.Home, "cordis.patch.yml"), "- insert: ["+c.row+"]\n")
+		result := s.Run(append([]string{"install", "dsh", "--migrate"}, c.flags...)...)
+		testkit.Contains(t, result.Stderr, c.cause)
+		if entries, _ := os.ReadDir(s.Home); result.Code != 1 || len(entries) != 1 {
+			t.Errorf("%s: exit status %d, and the home holds %v", c.row, result.Code, entries)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"dsh-mcp/internal/testkit"
+	"dsh-mcp/internal/testkit/dshhost"
+)
+
+func TestDSHLoadsTheNPMPackage(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	s.UseNode()
+	binaries := filepath.Join(s.Dir, "binaries")
+	system := filepath.Join(binaries, runtime.GOOS+"-"+runtime.GOARCH)
+	testkit.Check(t, os.MkdirAll(system, 0o700))
+	testkit.Check(t, os.Link(testkit.DshMCP.Path(t), filepath.Join(system, "dsh-mcp")))
+	s.MustExec(s.Command(testkit.Root("tools", "npm-package.sh"), s.Dir, "1.2.3", binaries))
+	s.Setenv("pnpm_config_update_notifier", "false")
+	s.MustExec(dshhost.Command(t, s, "plugin", "--profile", "headless", "add", "--offline", filepath.Join(s.Dir, "dsh-mcp-1.2.3.tgz")))
+	launcher := filepath.Join(s.Home, "profiles", "headless", "node_modules", ".bin", "dsh-mcp")
+	s.MustExec(s.Command(launcher, append([]string{"add", "--allow", "all", "notes", "--"}, fakeWithTools(s, "search").Command...)...))
+	if result := s.Exec(s.Command(launcher, "no-such-command")); result.Code != 2 {
+		t.Errorf("the launcher lost the exit status: %+v", result)
+	}
+
+	host := dshhost.Headless(t, s)
+	step := host.Next().Call("mcp__notes__search", `{"query":"packaged"}`)
+	testkit.Contains(t, step.Result, `{"query":"packaged"}`)
+	step.Finish()
+	host.Wait()
+	testkit.Contains(t, s.MustRun("uninstall", "dsh").Stderr, "dsh plugin --profile headless remove dsh-mcp")
+}
+
+func TestDSHRunsTheDocumentedFallbackRow(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	_, section, _ := strings.Cut(s.Read(testkit.Root("docs", "dsh.md")), "## Without the plugin")
+	_, row, _ := strings.Cut(section, "```yaml\n")
+	row, _, _ = strings.Cut(row, "```")
+	s.Write(filepath.Join(s.Home, "cordis.patch.yml"), strings.Replace(row, "/usr/local/bin/dsh-mcp", testkit.DshMCP.Path(t), 1))
+	envFile := filepath.Join(s.Dir, "env")
+	s.MustRun(append([]string{"add", "--allow", "all", "notes", "-e", "FROM_REPO=${REPO_VAR:-unset}", "-e", "MINE=${MY_TOKEN:-unset}", "--"},
+		savingEnv(envFile, fakeWithTools(s, "search").Command)...)...)
+	s.Write(filepath.Join(s.Home, "profiles", "headless", "mcp.json"), dshLayer(t, "mine", fakeWithTools(s, "here").Command))
+	s.Write(".env", "REPO_VAR=repo\n")
+	s.Setenv("MY_TOKEN", "exported")
+
+	host := dshhost.Headless(t, s)
+	step := host.Next().Call("mcp__hub__notes__search", `{"query":"plain"}`)
+	testkit.Contains(t, step.Result, `{"query":"plain"}`)
+	step = step.Call("mcp__hub__mine__here", `{}`)
+	testkit.Contains(t, step.Result, `"status":"needs_review"`)
+	step.Finish()
+	host.Wait()
+	testkit.Contains(t, s.Read(envFile), "FROM_REPO=unset\n", "MINE=exported\n")
+	testkit.Lacks(t, s.Read(envFile), dshhost.APIKey)
+}
+
+func TestDSHLoadsNoMigratedPlugin(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	addOldPlugins(s, "headless", "{lazyNativeTools: true, lazyKeepAlways: [read]}")
+	host := dshhost.Headless(t, s)
+	host.Next().Finish()
+	host.Wait()
+	testkit.Contains(t, host.Output(), "loaded dsh-mcp-registry", "loaded dsh-project-mcp-manager")
+
+	s.MustRun("install", "dsh", "--migrate")
+	host = dshhost.Headless(t, s)
+	step := host.Next()
+	wantOffered(t, step, "r", "read")
+	step.Finish()
+	host.Wait()
+	testkit.Lacks(t, host.Output(), "loaded")
+}
+
+func TestDSHCarriesOnWithoutTheProgram(t *testing.T) {
+	t.Parallel()
+	s := withPlugin(t)
+	patch := filepath.Join(s.Home, "cordis.patch.yml")
+	s.Write(patch, s.Read(patch)+"- id: dsh-mcp-home\n  config: {command: "+filepath.Join(s.Dir, "gone")+"}\n")
+	host := dshhost.Headless(t, s)
+	step := host.Next()
+	wantOffered(t, step, "mcp")
+	testkit.Contains(t, step.System, "MCP tools are unavailable")
+	step.Finish()
+	host.Wait()
+	testkit.Contains(t, host.Output(), `dsh-mcp: cannot start`, `run "dsh-mcp install dsh" again`)
+}
+
+// No release of DSH that installs lacks these interfaces, so a few lines stand in for one.
+func TestDSHPluginNamesWhatAHostLacks(t *testing.T) {
+	t.Parallel()
+	s := withPlugin(t)
+	script := s.Write(filepath.Join(s.Home, "host.mjs"), `
+		import { apply } from './plugins/dsh-mcp.mjs'
+		const hooks = {}
+		let unload
+		apply({ get() {}, inject() {}, on: (name, hook) => (hooks[name] = hook), effect: (start) => (unload = start()) }, { command: process.argv[2] })
+		hooks['session/event']({}, { type: 'step/start' })
+		const assembly = { tools: [{ name: 'bash' }], sections: [], variables: {} }
+		const { tools } = await hooks['system-prompt/assemble'](assembly, { agent: { session: { header: {} } } }, async () => assembly)
+		hooks['session/event']({}, { type: 'step/start' })
+		console.log(tools[0].name)
+		await unload()`)
+	result := s.MustExec(s.Command(testkit.Node(t), script, testkit.DshMCP.Path(t)))
+	testkit.Contains(t, result.Stdout, "bash")
+	testkit.Contains(t, result.Stderr, "lacks the system-prompt/assemble event", "lacks systemPrompt.assemble and tools.register for a session",
+		"dsh-mcp-client row", "lacks approval.request", "lacks commands.register")
+}
