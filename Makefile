@@ -8,13 +8,17 @@ VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/buildinfo/*.
 NPM_BIN := $(CURDIR)/e2e/node_modules/.bin
 NODE_22 := PATH="$(NPM_BIN):$$PATH"
 
-.PHONY: build test bench dist lint lint-go lint-js cross test-deps npm-packages dsh-host system-packages clean
+.PHONY: build test soak bench dist lint lint-go lint-js cross test-deps npm-packages dsh-host system-packages clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
 test: test-deps lint cross
 	go test -race -tags e2e -timeout 30m ./...
+
+# "make test" runs a short form of this.
+soak:
+	go test ./e2e/soak -count 1 -timeout 30m -v -calls 1000000
 
 lint: lint-go lint-js
 

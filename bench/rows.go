@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"dsh-mcp/bench/internal/drive"
 )
@@ -86,27 +85,28 @@ func largeArguments(mebibytes int) drive.Config {
 func (l *lab) scaleRows(servers int, suffix string) []row {
 	many := l.site(servers)
 	lastServer := fmt.Sprint("s", servers)
-	list := drive.Config{MinTools: servers * toolsPerServer, Settle: time.Second}
+	list := drive.Config{MinTools: servers * toolsPerServer}
 	search := drive.Config{
 		Tool: "tool_discover", Args: `{"query":"create a new invoice for order {{seq}}"}`, Expect: "create_invoice",
-		Settle: list.Settle, Warmup: 5, Calls: 200,
+		Warmup: 5, Calls: 200,
 	}
 
 	floor := l.driven(drive.Config{MinTools: toolsPerServer}, l.floor())
-	eager, lazy := l.driven(list, l.oursOnStdio(many, "eager")), l.driven(search, l.oursOnStdio(many, "lazy"))
+	listers, searcher := []endpoint{l.oursOnStdio(many, "eager")}, l.oursOnStdio(many, "lazy")
 	listing := []*trial{l.process(ourName, many, lastServer, "list")}
 	calling := []*trial{l.process(ourName, many, "greetings", "call", "s1", "echo", `{"text":"greetings"}`)}
 	if suffix == "" {
-		eager = append(eager, l.driven(list, l.mcpHub(many))...)
+		listers = append(listers, l.mcpHub(many))
 		// Like our list, "config list" starts no server.
 		listing = l.available(append(listing, l.process("mcporter", many, lastServer, "--config", peerConfig, "config", "list")))
 		calling = l.available(append(calling, l.process("mcporter", many, "greetings", "--config", peerConfig, "call", "s1.echo", "text=greetings")))
 	}
+	eager, lazy := l.driven(list, listers...), l.driven(search, searcher)
 	rows := []row{
 		{"start-listed", listed, slices.Concat(floor, eager), target{7, floorName}},
 		{"start-searchable", searchable, slices.Concat(floor, lazy), target{7, floorName}},
-		{"memory-listed", memory, eager, target{bound: 16}},
-		{"memory-searchable", memory, lazy, target{bound: 16}},
+		{"memory-listed", memory, l.idle(list, listers...), target{bound: 16}},
+		{"memory-searchable", memory, l.idle(search, searcher), target{bound: 16}},
 		{"lazy-list", listBytes, lazy, target{bound: 3}},
 		{"search-p50", p50, lazy, target{bound: 0.5}},
 		{"command-list", p50, listing, target{0.05, "mcporter"}},

@@ -19,12 +19,13 @@ const (
 type trial struct {
 	subject string
 	run     func() (drive.Report, error)
+	rounds  int // the most it takes part in; 0 for all
 	reports []drive.Report
 	err     error // the first failure, after which it is not run again
 }
 
 func (t *trial) sample(keep bool) {
-	if t.err != nil {
+	if t.err != nil || t.rounds > 0 && len(t.reports) == t.rounds {
 		return
 	}
 	var report drive.Report
@@ -82,6 +83,17 @@ func (l *lab) driven(work drive.Config, endpoints ...endpoint) []*trial {
 			return drive.Run(l.ctx, c)
 		}}
 	}))
+}
+
+// idle returns trials that rest after start-up, for their memory to be read.
+// Resting is slow and memory hardly varies, so they stop after a few rounds.
+func (l *lab) idle(work drive.Config, endpoints ...endpoint) []*trial {
+	work.Settle, work.Calls = time.Second, 0
+	trials := l.driven(work, endpoints...)
+	for _, t := range trials {
+		t.rounds = 3
+	}
+	return trials
 }
 
 // process returns a trial of one whole command, whose output must hold expect.
