@@ -29,6 +29,8 @@ linters:
         - (*bufio.Writer).WriteByte
         - (*bufio.Writer).WriteString
         - (net/http.ResponseWriter).Write # the peer has gone, and nobody is left to tell
+    modernize:
+      disable: [slicesbackward] # it copies each element, on paths that every message takes
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"strings"
 	"testing"
@@ -35,9 +36,7 @@ func addSDKServer(t *testing.T, s *testkit.Sandbox, modern bool, more entryField
 		})
 		entry = entryFields{"url": "http://" + address + "/mcp"}
 	}
-	for key, value := range more {
-		entry[key] = value
-	}
+	maps.Copy(entry, more)
 	s.Write(".mcp.json", testkit.JSON(t, entryFields{"mcpServers": entryFields{"sdk": entry}}))
 	s.MustRun("confirm", "sdk", "--allow", "all", "--unpinned")
 }

@@ -163,7 +163,9 @@ func (k *soak) misbehave(ctx context.Context, random *rand.Rand) {
 				_ = syscall.Kill(pid, syscall.SIGCONT)
 			}
 		},
-		func() { k.noisy.Push(strings.Repeat("a flood of text\n", 5000), fake.ToolsChanged, `{"jsonrpc":"2.0","id":1,"result":{}}`) },
+		func() {
+			k.noisy.Push(strings.Repeat("a flood of text\n", 5000), fake.ToolsChanged, `{"jsonrpc":"2.0","id":1,"result":{}}`)
+		},
 		func() {
 			k.define(random.IntN(3))
 			s.MustRun("confirm", "edited")

@@ -221,9 +221,10 @@ func (c *Call) stop(v *view, facts policy.Facts, d policy.Decision, cause error)
 	if _, err := h.audit.Decide([]audit.Decision{line}); err != nil && d.Outcome == policy.Review {
 		d.Outcome, d.Code, cause, request = policy.Refuse, policy.AuditFailed, err, ""
 	}
-	if d.Code == policy.RegistryDamaged {
+	switch d.Code {
+	case policy.RegistryDamaged:
 		cause = v.Damage
-	} else if d.Code == policy.ConfigInvalid {
+	case policy.ConfigInvalid:
 		cause = facts.Connector.Invalid
 	}
 	verdict := c.newVerdict(d.Outcome, d.Code, cause)

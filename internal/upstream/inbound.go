@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -50,7 +51,7 @@ func (c *Conn) receiveOther(line []byte, cause int64, b *wire.Batch) {
 		c.fail(cmp.Or(cause, ourID(wire.SalvageID(head, line[max(0, len(line)-64):]))), wire.Errorf(wire.ParseError, "the server's reply is not valid JSON"))
 		return
 	}
-	_, _ = c.stray.Write(append(line[:len(line):len(line)], '\n'))
+	_, _ = c.stray.Write(append(slices.Clip(line), '\n'))
 }
 
 // ourID reads an id or a progress token that we chose. Some servers quote it.

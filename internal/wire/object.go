@@ -225,7 +225,7 @@ type scanner struct {
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 func newScanner(data []byte, options jsontext.Options) *scanner {
-	s := scanners.Get().(*scanner) //nolint:errcheck // the pool holds nothing else
+	s := scanners.Get().(*scanner)
 	s.data, s.source = data, *bytes.NewBuffer(data)
 	s.Reset(&s.source, options)
 	return s

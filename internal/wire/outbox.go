@@ -73,8 +73,8 @@ func (o *Outbox) Send(m *Message, b *Batch) error {
 // writeThrough sends a large result from where it lies, and waits for the reader.
 func (o *Outbox) writeThrough(m *Message) error {
 	head := AppendReply(o.queue, m.ID, Reply{})
-	o.queue, o.draining = append(o.spare[:0], "}\n"...), true
-	o.spare = nil
+	o.queue, o.spare, o.draining = o.spare[:0], nil, true
+	o.queue = append(o.queue, "}\n"...)
 	o.mu.Unlock()
 	_, err := o.w.Write(head[:len(head)-1])
 	if err == nil {
