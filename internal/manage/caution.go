@@ -75,9 +75,9 @@ func projectScript(d *connector.Definition, program string, words []string, root
 	}
 	cwd := resolve(root, d.Cwd)
 	// The script of sh -c is one argument, so its words are looked at as well.
-	for _, word := range slices.Concat(words, strings.Fields(strings.Join(d.Args, " "))) {
+	for i, word := range slices.Concat(words, strings.Fields(strings.Join(d.Args, " "))) {
 		path := resolve(cwd, word[strings.IndexByte(word, '=')+1:])
-		if !inside(path) {
+		if onPath := i == 0 && filepath.Base(word) == word; onPath || strings.Contains(path, "${") || !inside(path) {
 			continue
 		}
 		info, err := os.Stat(path)
