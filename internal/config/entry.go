@@ -240,7 +240,7 @@ func reservedProblem(key string) string {
 func (e *entryReader) refuseReservedKeys(n *tree.Node) {
 	if reservedKey(n.Key) {
 		e.fault(n, "", reservedProblem(n.Key))
-	} else if n == e.node && reservedKey(e.Name) {
+	} else if n == e.node && reservedKey(strings.ToLower(e.Name)) {
 		e.fault(n, "", reservedProblem(e.Name))
 	}
 	for _, item := range n.Items {

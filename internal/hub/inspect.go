@@ -96,7 +96,7 @@ func (s *Session) Status() []Status {
 		if b := v.bindings[c.Name]; b != nil {
 			status.Health = new(b.health())
 		} else {
-			status.Hint = hint(&Verdict{Code: policy.Admit(v.Facts(c, "")).Code}, c, nil)
+			status.Hint = hint(v.Place, &Verdict{Code: policy.Admit(v.Facts(c, "")).Code}, c, nil)
 		}
 		if cost, known := costs[c.Name]; known {
 			status.Tools, status.Folded = &cost.Tools, cost.Folded

@@ -194,7 +194,7 @@ func (s *Session) catalogOf(ctx context.Context, name string) (*view, *upstream.
 			decision.Code = policy.ConnectorUnavailable
 		}
 		verdict := newVerdict(name, "", policy.Refuse, decision.Code, cause)
-		verdict.Hint = hint(verdict, c, cause)
+		verdict.Hint = hint(v.Place, verdict, c, cause)
 		return nil, nil, verdict
 	}
 }

@@ -229,7 +229,7 @@ func (c *Call) stop(v *view, facts policy.Facts, d policy.Decision, cause error)
 	}
 	verdict := c.newVerdict(d.Outcome, d.Code, cause)
 	verdict.Request = request
-	verdict.Hint = hint(verdict, facts.Connector, cause)
+	verdict.Hint = hint(v.Place, verdict, facts.Connector, cause)
 	c.turnDown(verdict, nil)
 }
 

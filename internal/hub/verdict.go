@@ -3,9 +3,11 @@ package hub
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/layers"
 	"dsh-mcp/internal/policy"
 	"dsh-mcp/internal/shell"
 	"dsh-mcp/internal/upstream"
@@ -55,7 +57,7 @@ func (c *Call) failure(err error) *Verdict {
 	} else if upstream.TurnedAway(err) {
 		v.Code, v.Reason = policy.ConnectorUnavailable, "The server did not take the call: "+c.link.Conn.Clean(err).Error()
 	}
-	v.Hint = hint(v, c.session.view.Load().lookup(c.connector), err)
+	v.Hint = hint(c.session.options.Place, v, c.session.view.Load().lookup(c.connector), err)
 	return v
 }
 
@@ -72,7 +74,8 @@ func (c *Call) turnDown(v *Verdict, b *wire.Batch) {
 
 // hint is the one command that lets a held call run or, for a call that no one
 // command could, the one that shows what to do.
-func hint(v *Verdict, c *connector.Connector, cause error) string {
+func hint(place layers.Place, v *Verdict, c *connector.Connector, cause error) string {
+	command := func(verb string, words ...string) string { return commandIn(place.Root, c, verb, words) }
 	switch {
 	case v.Code == policy.RegistryDamaged:
 		return shell.Hint("rollback")
@@ -83,49 +86,60 @@ func hint(v *Verdict, c *connector.Connector, cause error) string {
 	case v.Code == policy.AuditFailed:
 		return shell.Hint("doctor")
 	case c == nil:
-		return shell.Hint("list")
+		return shell.Hint(slices.Concat([]string{"list"}, flag("--project", place.Root), flag("--profile", place.Profile))...)
 	case errors.Is(cause, upstream.ErrNeedsLogin):
-		return Command(c, "login")
+		return command("login")
 	case v.Code == policy.NoGrant:
-		return Command(c, "grant", v.Tool)
+		return command("grant", v.Tool)
 	case v.Request != "":
 		return shell.Hint("approve", v.Request)
 	case v.Code == policy.PendingConfirmation:
-		return Command(c, "confirm --hash "+c.Hash)
+		return command("confirm --hash " + c.Hash)
 	case v.Code == policy.ConnectorDisabled:
-		return Command(c, "enable")
+		return command("enable")
 	case v.Code == policy.UnknownTool:
-		return Command(c, "tools")
+		return command("tools")
 	case v.Code == policy.ToolDenied:
-		return Command(c, "explain", v.Tool)
+		return command("explain", v.Tool)
 	case v.Code == policy.ConfigInvalid || v.Code == policy.LayerBroken:
-		return Command(c, "explain")
+		return command("explain")
 	}
-	return Command(c, "probe")
+	return command("probe")
 }
 
 // Command is a command line about c that works from any folder. The verb may
 // bring flags of its own; words follow the connector's name.
 func Command(c *connector.Connector, verb string, words ...string) string {
+	return commandIn("", c, verb, words)
+}
+
+// commandIn names the project even for a global connector, which another project
+// might shadow or give another ${workspaceFolder}.
+func commandIn(project string, c *connector.Connector, verb string, words []string) string {
 	verb, ownFlags, flagged := strings.Cut(verb, " -")
-	args := strings.Fields(verb)
 	var flags []string
 	if flagged {
 		flags = strings.Fields("-" + ownFlags)
 	}
 	switch c.Scope {
 	case connector.ScopeProject:
-		flags = append(flags, "--project", c.Place)
+		project = c.Place
 	case connector.ScopeProfile:
 		flags = append(flags, "--scope", "profile", "--profile", c.Place)
 	case connector.ScopeUser, connector.ScopeRegistry:
-		flags = append(flags, "--scope", string(c.Scope)) // the person's folder may have a row of the same name
+		flags = append(flags, "--scope", string(c.Scope))
 	}
+	flags = append(flags, flag("--project", project)...)
 	words = append([]string{c.Name}, words...)
-	for _, word := range words {
-		if strings.HasPrefix(word, "-") {
-			return shell.Hint(append(append(append(args, flags...), "--"), words...)...)
-		}
+	if slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") }) {
+		return shell.Hint(slices.Concat(strings.Fields(verb), flags, []string{"--"}, words)...)
 	}
-	return shell.Hint(append(append(args, words...), flags...)...)
+	return shell.Hint(slices.Concat(strings.Fields(verb), words, flags)...)
+}
+
+func flag(name, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{name, value}
 }

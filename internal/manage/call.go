@@ -16,8 +16,11 @@ import (
 // Call makes one call as a person, which passes every review and leaves no grant
 // behind. It takes the path of an agent's call, and is audited like one.
 func (m *Manager) Call(ctx context.Context, client, name, tool string, arguments []byte) (hub.Result, error) {
-	if err := m.requireOwner("call"); err != nil {
+	if err := RequirePerson("call"); err != nil {
 		return hub.Result{}, err
+	}
+	if err := m.requireOwner("call"); err != nil { // the hub would find this out only after starting the server
+		return hub.Result{}, refusal(policy.AuditFailed, "%v", err)
 	}
 	s, c, err := m.Find(name)
 	switch {

@@ -71,7 +71,7 @@ func (m *Manager) ProposeAll() (proposals []*Proposal, skipped []Notice, err err
 		return nil, nil, s.Damage
 	}
 	for _, c := range s.Winners {
-		switchedOff := !c.Record.Pending && (c.Disabled || !c.Record.Enabled && (c.Confirmed() || c.Edited()))
+		switchedOff := c.Disabled || !c.Record.Pending && !c.Record.Enabled && (c.Confirmed() || c.Edited())
 		if !m.inScope(c.Scope) {
 			continue
 		} else if switchedOff {

@@ -74,6 +74,10 @@ func mayStart(s *layers.Snapshot, c *connector.Connector) error {
 		return s.Damage
 	case !s.Settings.Enabled:
 		return WithHint(refusal(policy.RegistryDisabled, "the global switch is off, so no server is started"), "To turn it on", "config", "set", "enabled", "true")
+	case !c.Confirmed():
+		if err := RequirePerson("starting an unconfirmed connector"); err != nil {
+			return err
+		}
 	}
 	return requireValid(c)
 }
