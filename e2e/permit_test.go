@@ -113,12 +113,12 @@ func TestAgentsShellMayOnlyNarrow(t *testing.T) {
 	n := confirmedNotebook(t)
 	n.MustRun("mode", "notes", "allowlist")
 	n.MustRun("deny", "notes", "hidden")
-	request := n.Serve().MustStop("notes__erase", "", "destructive").Request
+	request := n.Serve().MustStop("notes__erase", `{"of":"another-session"}`, "destructive").Request
 	before := n.Read(n.registryFile())
 
 	n.Setenv("DSH_SHELL", "1")
 	for _, command := range append([]string{
-		"confirm notes", "confirm --all", "confirm --like ..", "call notes read", "review", "approve " + request, "approve " + request + " --for 1h",
+		"confirm notes", "confirm --all", "confirm --like ..", "call notes read", "approve " + request, "approve " + request + " --for 1h",
 	}, wideningCommands...) {
 		n.fails("DSH_SHELL=1", strings.Fields(command)...)
 	}
@@ -126,6 +126,7 @@ func TestAgentsShellMayOnlyNarrow(t *testing.T) {
 		t.Error("the registry was written")
 	}
 	n.wantCalls(0)
+	testkit.Lacks(t, n.MustRun("review").Stdout+n.MustRun("review", "--json").Stdout, "another-session")
 	for _, command := range []string{"reject " + request, "revoke notes append", "deny notes read", "trust notes off", "mode notes review-all"} {
 		n.MustRun(strings.Fields(command)...)
 	}

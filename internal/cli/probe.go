@@ -123,10 +123,13 @@ func hintOf(readOnly, destructive bool) terminal.Text {
 }
 
 func fateOf(d policy.Decision) terminal.Text {
-	switch d.Outcome {
-	case policy.Run:
+	const approvalRow = 7
+	switch {
+	case d.Row == approvalRow:
+		return terminal.Green("runs: approved")
+	case d.Outcome == policy.Run:
 		return terminal.Green("runs")
-	case policy.Review:
+	case d.Outcome == policy.Review:
 		return terminal.Yellow("held: " + d.Code)
 	}
 	return terminal.Red("refused: " + d.Code)

@@ -131,7 +131,9 @@ func (a *app) reviewRequest(ctx context.Context, m *manage.Manager, r manage.Req
 // showRequest never shortens the arguments, since they are what is approved.
 func (a *app) showRequest(r manage.Request) {
 	arguments, err := jsontext.AppendFormat(nil, r.Arguments, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
+	if r.Arguments == nil {
+		arguments = []byte("(the arguments are not shown in an agent's shell)")
+	} else if err != nil {
 		arguments = r.Arguments
 	}
 	a.term.Printf("%s  %s %s  %s", terminal.Dim(r.ID), terminal.Bold(r.Connector), terminal.Bold(r.Tool), terminal.Yellow(r.Code))

@@ -1,129 +1,14 @@
 package manage
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"dsh-mcp/internal/connector"
 	"dsh-mcp/internal/hub"
 	"dsh-mcp/internal/layers"
-	"dsh-mcp/internal/store/registry"
 )
-
-// Proposal is what a person is shown, and so exactly what Confirm confirms. It
-// comes from Propose, and Examine adds the tools.
-type Proposal struct {
-	Connector *connector.Connector
-	// Written may hold credentials, and is for confirm on a terminal.
-	Written  connector.Definition
-	Changes  []FieldChange // since the last confirmation
-	Cautions []Caution
-
-	Listed      *hub.Inspection // nil if the server was not reached
-	Unreachable error
-	ToolChanges []ToolChange
-
-	// The person's choices.
-	Allow    Allow
-	Picked   []string
-	Unpinned bool
-
-	snapshot *layers.Snapshot
-}
-
-// Propose prepares the confirmation of the named connectors. It starts nothing.
-// A hash, if given, is that of the definition that the person means.
-func (m *Manager) Propose(hash string, names ...string) ([]*Proposal, error) {
-	if err := m.requireOwner("confirm"); err != nil {
-		return nil, err
-	}
-	var proposals []*Proposal
-	for _, name := range names {
-		s, c, err := m.Find(name)
-		if err != nil {
-			return nil, err
-		}
-		if hash != "" && !strings.EqualFold(hash, c.Hash) {
-			err := fmt.Errorf("%s has changed: that is not the hash of its definition, so nothing was confirmed", c.Name)
-			return nil, &HintedError{err, "To look at it as it is now", hub.Command(c, "confirm")}
-		}
-		p, err := m.propose(s, c)
-		if err != nil {
-			return nil, err
-		}
-		proposals = append(proposals, p)
-	}
-	return proposals, nil
-}
-
-// ProposeAll prepares every connector in scope, but for those that are invalid or
-// that somebody switched off.
-func (m *Manager) ProposeAll() (proposals []*Proposal, skipped []Notice, err error) {
-	if err := m.requireOwner("confirm"); err != nil {
-		return nil, nil, err
-	}
-	s := m.Snapshot()
-	if s.Damage != nil {
-		return nil, nil, s.Damage
-	}
-	for _, c := range s.Winners {
-		switchedOff := c.Disabled || !c.Record.Pending && !c.Record.Enabled && (c.Confirmed() || c.Edited())
-		if !m.inScope(c.Scope) {
-			continue
-		} else if switchedOff {
-			skipped = append(skipped, Notice{c.Name + " was left out, because it is disabled.", "To confirm and enable it", confirmCommand(c)})
-		} else if p, err := m.propose(s, c); err != nil {
-			skipped = append(skipped, Notice{Text: fmt.Sprintf("%s was left out: %v", c.Name, err)})
-		} else {
-			proposals = append(proposals, p)
-		}
-	}
-	return proposals, skipped, nil
-}
-
-func (m *Manager) propose(s *layers.Snapshot, c *connector.Connector) (*Proposal, error) {
-	if s.Damage != nil {
-		return nil, s.Damage
-	}
-	if err := requireValid(c); err != nil {
-		return nil, err
-	}
-	written, err := registry.Unseal(m.Home, c.Key, c.Definition)
-	if err != nil {
-		return nil, fmt.Errorf("%s cannot be shown: %w", c.Name, err)
-	}
-	p := &Proposal{Connector: c, Written: written, Cautions: cautions(&written, s.Root), snapshot: s}
-	if c.Edited() {
-		// The earlier definition only serves to show the change, and may not have been kept.
-		if before, err := registry.KeptDefinition(m.Home, c.Key, c.Record.Confirmed); err == nil {
-			p.Changes = definitionChanges(&before, &written)
-		}
-	}
-	return p, nil
-}
-
-// Examine starts each proposal's server and lists its tools.
-func (m *Manager) Examine(ctx context.Context, proposals ...*Proposal) error {
-	const together = 8
-	var servers errgroup.Group
-	servers.SetLimit(together)
-	for _, p := range proposals {
-		servers.Go(func() error {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if p.Listed, p.Unreachable = m.liveTools(ctx, p.snapshot, p.Connector); p.Unreachable == nil && !p.Unpinned {
-				p.ToolChanges = m.toolChanges(p.Connector, p.Listed.Tools)
-			}
-			return ctx.Err()
-		})
-	}
-	return servers.Wait()
-}
 
 // Confirmation is a connector as Confirm left it. It is safe to show.
 type Confirmation struct {

@@ -25,15 +25,11 @@ func (m *Manager) ConfirmLike(dir string, names ...string) (copied []connector.V
 	case other.Root == m.Place.Root:
 		return nil, nil, errors.New("--like names this very project; give the folder of another worktree")
 	}
-	candidates := m.Snapshot().Winners
+	s := m.Snapshot()
+	candidates := s.Winners
 	if len(names) > 0 {
-		candidates = nil
-		for _, name := range names {
-			_, c, err := m.Find(name)
-			if err != nil {
-				return nil, nil, err
-			}
-			candidates = append(candidates, c)
+		if candidates, err = m.findEach(s, names); err != nil {
+			return nil, nil, err
 		}
 	}
 	err = m.update(func(tx *transaction) error {

@@ -39,15 +39,14 @@ func requestView(r reviews.Request) Request {
 }
 
 // Waiting lists the requests of every project, oldest first. Their arguments may
-// be another session's secrets, so an agent's shell is not shown them.
+// be another session's secrets, so an agent's shell gets the requests without them.
 func (m *Manager) Waiting() ([]Request, error) {
-	if err := RequirePerson("review"); err != nil {
-		return nil, err
-	}
 	waiting, err := reviews.Open(m.Home).Waiting()
 	requests := make([]Request, len(waiting))
 	for i, r := range waiting {
-		requests[i] = requestView(r)
+		if requests[i] = requestView(r); RequirePerson("review") != nil {
+			requests[i].Arguments = nil
+		}
 	}
 	return requests, err
 }
