@@ -221,7 +221,7 @@ func (h *leakHunt) mistype(scope string) {
 		document := `{"mcpServers":{"mistyped":` + strings.ReplaceAll(entry, "@", planted) + `}}`
 		h.run("import", document, "--dry-run", "--scope", scope)
 		h.Write(".mcp.json", document)
-		for _, command := range []string{"list --json", "get mistyped", "status", "doctor"} {
+		for _, command := range []string{"list --json", "get mistyped", "explain mistyped", "export", "status", "doctor"} {
 			h.run(strings.Fields(command)...)
 		}
 	}

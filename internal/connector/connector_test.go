@@ -184,3 +184,11 @@ func TestFiveHashesStayValid(t *testing.T) {
 		t.Errorf("got %v", r.Hashes)
 	}
 }
+
+func TestScrubberMasksAnAddressButForItsOrigin(t *testing.T) {
+	launch := connector.Launch{Definition: connector.Definition{URL: "https://someone:hunter22@wiki.example/private-path"}}
+	got := launch.Scrubber().Replace("https://wiki.example refused Basic c29tZW9uZTpodW50ZXIyMg== (hunter22) at private-path")
+	if want := "https://wiki.example refused Basic ******** (********) at ********"; got != want {
+		t.Errorf("got %q", got)
+	}
+}

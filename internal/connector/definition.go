@@ -148,12 +148,12 @@ func (d *Definition) Validate() error {
 		fault("transport", "must be stdio, streamable-http or sse")
 	}
 	for _, key := range sortedKeys(d.Env) {
-		if key == "" || strings.ContainsAny(key, "=\x00") {
+		if !isEnvName(key) {
 			fault("env", `has a name that is empty or holds "="; give the name and its value apart`)
 		}
 	}
 	for _, key := range sortedKeys(d.Headers) {
-		if key == "" || strings.Trim(key, headerNameChars) != "" {
+		if !isHeaderName(key) {
 			fault("headers", "has a name that HTTP does not allow; give the name and its value apart")
 		} else if strings.ContainsAny(d.Headers[key], "\r\n\x00") {
 			fault("headers."+key, "holds a line break; put the value on one line")
@@ -171,5 +171,9 @@ func (d *Definition) Validate() error {
 	}
 	return errors.Join(faults...)
 }
+
+func isEnvName(key string) bool { return key != "" && !strings.ContainsAny(key, "=\x00") }
+
+func isHeaderName(key string) bool { return key != "" && strings.Trim(key, headerNameChars) == "" }
 
 const headerNameChars = alphanumerics + "!#$%&'*+-.^_`|~"

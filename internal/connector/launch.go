@@ -2,6 +2,7 @@ package connector
 
 import (
 	"cmp"
+	"encoding/base64"
 	"net/url"
 	"slices"
 	"strings"
@@ -32,9 +33,8 @@ func (l *Launch) Scrubber() *strings.Replacer {
 	values := slices.Clone(l.Secrets)
 	l.Definition.MapStrings(func(field, _, value string) string {
 		if field == "url" {
-			value = strings.TrimPrefix(value, Origin(value))
-		}
-		if field != "command" && field != "cwd" {
+			values = append(values, beyondOrigin(value)...)
+		} else if field != "command" && field != "cwd" {
 			values = append(values, value)
 		}
 		return value
@@ -58,6 +58,21 @@ func (l *Launch) Scrubber() *strings.Replacer {
 		replacements = append(replacements, secret, Mask)
 	}
 	return strings.NewReplacer(replacements...)
+}
+
+// beyondOrigin returns the parts of an address that the public view hides, with
+// its user and password also in the form in which they are sent.
+func beyondOrigin(address string) []string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return []string{address}
+	}
+	_, rest, _ := strings.Cut(address, u.Host)
+	if u.User == nil {
+		return []string{rest}
+	}
+	password, _ := u.User.Password()
+	return []string{rest, u.User.String(), password, base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))}
 }
 
 func isSeparator(r rune) bool { return strings.ContainsRune(" \t\r\n=:/\\?&#@,;\"'{}[]", r) }

@@ -37,7 +37,7 @@ func (c *Connector) View() View {
 	d := &c.Definition
 	v := View{
 		Name: c.Name, Source: c.Source, File: c.File, Transport: d.Transport, Target: d.Target(),
-		EnvKeys: sortedKeys(d.Env), HeaderKeys: sortedKeys(d.Headers),
+		EnvKeys: shownKeys(d.Env, isEnvName), HeaderKeys: shownKeys(d.Headers, isHeaderName),
 		State: c.State(), Mode: c.Mode(), Grants: []string{},
 		Scope: c.Scope, Hash: c.Hash, Trust: c.Record.Trust && c.Bound(), Denied: c.Record.Denied,
 		Edited: c.Edited(), ShadowedBy: c.ShadowedBy,
@@ -57,6 +57,17 @@ func (c *Connector) View() View {
 		v.Problem = c.Invalid.Error()
 	}
 	return v
+}
+
+// shownKeys masks a malformed name, which is often a name with its value.
+func shownKeys(pairs map[string]string, wellFormed func(string) bool) []string {
+	keys := sortedKeys(pairs)
+	for i, key := range keys {
+		if !wellFormed(key) {
+			keys[i] = Mask
+		}
+	}
+	return keys
 }
 
 // Target is the URL's origin or the command's base name.
