@@ -62,7 +62,7 @@ func TestTwentyProcessesThatDieHoldingTheLockLoseNoWrite(t *testing.T) {
 	var children []*exec.Cmd
 	for range 20 {
 		child := exec.Command(os.Args[0])
-		child.Env, child.Stderr = append(os.Environ(), counterVariable+"="+path), os.Stderr
+		child.Env, child.Stderr = append(os.Environ(), counterVariable+"="+path, "GORACE=atexit_sleep_ms=0"), os.Stderr
 		testkit.Check(t, child.Start())
 		children = append(children, child)
 	}
