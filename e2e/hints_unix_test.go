@@ -44,6 +44,7 @@ func TestEveryHintWorksAsTypedFromAnyFolder(t *testing.T) {
 		{"marked-review", "append", run("revoke", "notes", "append"), ""},
 		{"no-grant", "append", run("mode", "notes", "allowlist"), ""},
 		{"no-grant", awkward, run("mode", "notes", "allowlist"), ""},
+		{"audit-failed", "append", (*notebook).blockAuditLog, "audit"},
 		{"tool-denied", "append", run("deny", "notes", "app*"), "tool-denied"},
 		{"unknown-tool", "missing", func(*notebook) {}, "append"},
 		{"connector-unavailable", "append", (*notebook).breakServer, "probe-failed"},

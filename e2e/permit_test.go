@@ -176,5 +176,5 @@ func TestCallPassesReviewAndLeavesNoGrant(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 	n.fails("not today", "call", "notes", "erase")
-	n.fails("unknown-connector", "call", "nothing", "read")
+	n.fails(`unknown-connector: no connector is named "note"; did you mean "notes"`, "call", "note", "read")
 }

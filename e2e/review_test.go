@@ -232,19 +232,24 @@ func TestYesInTheClientDoesNotOutliveADeny(t *testing.T) {
 }
 
 // A file in the folder's place stops root as well, whom permissions do not.
+func (n *notebook) blockAuditLog() {
+	testkit.Check(n.t, os.RemoveAll(n.auditFolder()))
+	n.Write(n.auditFolder(), "")
+}
+
+func (n *notebook) auditFolder() string { return filepath.Join(n.Home, "mcp-registry", "audit") }
+
 func TestNoCallRunsWhenTheAuditLogCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	n := confirmedNotebook(t, "--allow", "all")
 	request := n.Serve().MustStop("notes__erase", "", "destructive").Request
-	folder := filepath.Join(n.Home, "mcp-registry", "audit")
-	testkit.Check(t, os.Rename(folder, folder+".aside"))
-	n.Write(folder, "")
+	n.blockAuditLog()
 
 	n.wantFates("append", "audit-failed", "erase", "audit-failed")
 	n.fails("audit-failed", "call", "notes", "append")
 	n.fails("audit log", "approve", request)
 	n.wantCalls(0)
 
-	testkit.Check(t, os.Remove(folder))
+	testkit.Check(t, os.Remove(n.auditFolder()))
 	n.wantFates("append", "runs")
 }

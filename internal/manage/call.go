@@ -3,6 +3,7 @@ package manage
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
@@ -22,14 +23,12 @@ func (m *Manager) Call(ctx context.Context, client, name, tool string, arguments
 	if err := m.requireOwner("call"); err != nil { // the hub would find this out only after starting the server
 		return hub.Result{}, refusal(policy.AuditFailed, "%v", err)
 	}
-	s, c, err := m.Find(name)
+	s, c, notFound := m.Find(name)
 	switch {
-	case err == nil && s.Lookup(c.Name) != c:
+	case notFound == nil && s.Lookup(name) != c:
 		return hub.Result{}, refusal(policy.UnknownConnector, "%s", notReady(c).Text)
-	case err == nil:
-		name = c.Name
-	case m.Snapshot().Lookup(name) != nil: // it is not in the scope that was asked for
-		return hub.Result{}, err
+	case notFound != nil && s.Damage == nil && s.Lookup(name) != nil: // it is not in the scope that was asked for
+		return hub.Result{}, notFound
 	}
 	// Any other name goes to the hub too, so that its refusal is on record.
 	session := m.Hub().Open(hub.SessionOptions{Place: m.Place, Client: client, Person: true})
@@ -37,6 +36,9 @@ func (m *Manager) Call(ctx context.Context, client, name, tool string, arguments
 	result, err := session.CallTool(ctx, name, tool, arguments)
 	if invalid, ok := errors.AsType[*wire.Error](err); ok {
 		return result, Misusef("%s", invalid.Message)
+	}
+	if v := result.Verdict; v != nil && v.Code == policy.UnknownConnector && notFound != nil {
+		v.Reason = strings.TrimPrefix(notFound.Error(), ErrNotFound.Error()+": ")
 	}
 	return result, err
 }
