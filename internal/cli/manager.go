@@ -10,11 +10,13 @@ import (
 )
 
 // openManager applies the global flags. The caller closes the result.
-func (a *app) openManager() (*manage.Manager, error) {
-	return manage.Open(manage.Options{
+func (a *app) openManager() (*manage.Manager, error) { return manage.Open(a.managerOptions()) }
+
+func (a *app) managerOptions() manage.Options {
+	return manage.Options{
 		Dir: a.project, Profile: a.profile, Scope: connector.Scope(a.scope), DefaultScope: a.program.DefaultScope,
 		Warn: func(err error) { a.term.Warnf("%s", err) },
-	})
+	}
 }
 
 // managed makes a command's RunE from a function that needs a manager.

@@ -59,6 +59,7 @@ func (a *app) groups() []group {
 			a.demoCommand(),
 			a.installCommand(),
 			a.uninstallCommand(),
+			a.uiCommand(),
 		}},
 	}
 }

@@ -62,6 +62,9 @@ func (h *Hub) Cached(s *layers.Snapshot, c *connector.Connector) ([]connector.To
 	return catalog.Tools, true
 }
 
+// RecheckCatalogs takes up the catalogs that other processes have cached since.
+func (h *Hub) RecheckCatalogs() { h.pool.Cache.Recheck() }
+
 // Predict is the decision that an agent's call of the named tool would meet if
 // the server listed it as given. A nil tool is one that it does not list.
 func Predict(s *layers.Snapshot, c *connector.Connector, name string, tool *connector.Tool) policy.Decision {

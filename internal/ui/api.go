@@ -1,0 +1,208 @@
+package ui
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"dsh-mcp/internal/buildinfo"
+	"dsh-mcp/internal/config"
+	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/manage"
+)
+
+// method answers POST /api/NAME.
+type method func(ctx context.Context, body []byte) (any, error)
+
+// subject is in every request: the scope to act in, and the connector, if any.
+type subject struct {
+	Scope connector.Scope `json:"scope"`
+	Name  string          `json:"name"`
+}
+
+func (s subject) scope() connector.Scope { return s.Scope }
+
+type toolRequest struct {
+	subject
+	Tool string `json:"tool"`
+}
+
+type switchRequest struct {
+	subject
+	On bool `json:"on"`
+}
+
+type modeRequest struct {
+	subject
+	Mode connector.Mode `json:"mode"`
+}
+
+type removeRequest struct {
+	subject
+	Format config.Format `json:"format"`
+}
+
+type searchRequest struct {
+	subject
+	Query string `json:"query"`
+}
+
+type settingRequest struct {
+	subject
+	Setting string `json:"setting"`
+	Value   string `json:"value"`
+}
+
+type reviewRequest struct {
+	subject
+	Request string `json:"request"`
+	Minutes uint16 `json:"minutes"` // 0 approves one call
+}
+
+// handle makes a method from a function that takes its request decoded.
+func handle[R interface{ scope() connector.Scope }](d *Dashboard, run func(context.Context, *manage.Manager, R) (any, error)) method {
+	return func(ctx context.Context, body []byte) (any, error) {
+		var request R
+		// The decoder's own message may quote a value.
+		if len(body) > 0 && json.Unmarshal(body, &request, json.RejectUnknownMembers(true)) != nil {
+			return nil, manage.Misusef("the body is not the JSON object that this method takes")
+		}
+		m := d.manager
+		if request.scope() != "" {
+			if m = d.scoped[request.scope()]; m == nil {
+				return nil, manage.Misusef("the scope must be project, profile, user or registry")
+			}
+		}
+		m.Refresh()
+		return run(ctx, m, request)
+	}
+}
+
+func (d *Dashboard) api() map[string]method {
+	const searchLimit = 20
+	return map[string]method{
+		"state": handle(d, state),
+		"get": handle(d, func(_ context.Context, m *manage.Manager, r subject) (any, error) {
+			return m.Get(r.Name, false)
+		}),
+		"catalogs": handle(d, func(_ context.Context, m *manage.Manager, r subject) (any, error) {
+			return m.Catalogs(r.Name)
+		}),
+		"definition": handle(d, func(_ context.Context, m *manage.Manager, r toolRequest) (any, error) {
+			return m.KnownDefinition(r.Name, r.Tool)
+		}),
+		"changes": handle(d, func(_ context.Context, m *manage.Manager, r subject) (any, error) {
+			return m.KnownChanges(r.Name)
+		}),
+		"search": handle(d, func(ctx context.Context, m *manage.Manager, r searchRequest) (any, error) {
+			return m.Search(ctx, r.Query, searchLimit)
+		}),
+		"probe": handle(d, func(ctx context.Context, m *manage.Manager, r subject) (any, error) {
+			return m.Probe(ctx, r.Name, 0)
+		}),
+		"doctor": handle(d, func(ctx context.Context, m *manage.Manager, _ subject) (any, error) {
+			return m.Doctor(ctx, false)
+		}),
+
+		"add":    handle(d, add),
+		"import": handle(d, importText),
+		"export": handle(d, export),
+		"remove": handle(d, func(_ context.Context, m *manage.Manager, r removeRequest) (any, error) {
+			return m.Remove(r.Name, r.Format)
+		}),
+		"enable": handle(d, func(_ context.Context, m *manage.Manager, r subject) (any, error) {
+			return m.Enable(r.Name)
+		}),
+		"disable": handle(d, func(_ context.Context, m *manage.Manager, r subject) (any, error) {
+			return m.Disable(r.Name)
+		}),
+
+		"propose": handle(d, d.propose),
+		"examine": handle(d, d.examine),
+		"confirm": handle(d, d.confirm),
+		"mode": handle(d, func(ctx context.Context, m *manage.Manager, r modeRequest) (any, error) {
+			return notices(m.SetMode(ctx, r.Name, r.Mode))
+		}),
+		"trust": handle(d, func(ctx context.Context, m *manage.Manager, r switchRequest) (any, error) {
+			return notices(m.SetTrust(ctx, r.Name, r.On))
+		}),
+		"grant": handle(d, func(ctx context.Context, m *manage.Manager, r toolRequest) (any, error) {
+			return notices(m.Grant(ctx, r.Name, r.Tool))
+		}),
+		"revoke": handle(d, func(_ context.Context, m *manage.Manager, r toolRequest) (any, error) {
+			return notices(m.Revoke(r.Name, r.Tool))
+		}),
+		"deny": handle(d, func(_ context.Context, m *manage.Manager, r toolRequest) (any, error) {
+			return notices(m.Deny(r.Name, r.Tool))
+		}),
+		"undeny": handle(d, func(ctx context.Context, m *manage.Manager, r toolRequest) (any, error) {
+			return notices(m.Undeny(ctx, r.Name, r.Tool))
+		}),
+		"approve": handle(d, approve),
+		"reject": handle(d, func(_ context.Context, m *manage.Manager, r reviewRequest) (any, error) {
+			_, err := m.Reject(r.Request)
+			return nil, err
+		}),
+
+		"activity": handle(d, activity),
+		"settings": handle(d, func(_ context.Context, m *manage.Manager, _ subject) (any, error) {
+			return m.Settings()
+		}),
+		"set": handle(d, func(_ context.Context, m *manage.Manager, r settingRequest) (any, error) {
+			return m.SetSetting(r.Setting, r.Value)
+		}),
+		"reset": handle(d, func(_ context.Context, m *manage.Manager, r settingRequest) (any, error) {
+			return m.ResetSetting(r.Setting)
+		}),
+		"snapshots": handle(d, func(_ context.Context, m *manage.Manager, _ subject) (any, error) {
+			return m.RegistrySnapshots(), nil
+		}),
+		"plan-rollback": handle(d, d.planRollback),
+		"rollback":      handle(d, d.rollback),
+	}
+}
+
+// notices leaves out the tools, which may be thousands and which the page reloads.
+func notices(change *manage.PolicyChange, err error) (any, error) {
+	if err != nil {
+		return nil, err
+	}
+	return map[string]any{"notices": change.Notices}, nil
+}
+
+// waiting has its arguments as text, since a browser would round large numbers
+// and so show another call than the one approved.
+type waiting struct {
+	manage.Request
+	Arguments string `json:"arguments"`
+}
+
+// state is what the page polls.
+func state(_ context.Context, m *manage.Manager, _ subject) (any, error) {
+	page := struct {
+		*manage.Status
+		Version string          `json:"version"`
+		Scope   connector.Scope `json:"scope"` // where a new connector goes
+		Reviews []waiting       `json:"reviews"`
+	}{Status: m.Status(), Version: buildinfo.Version, Scope: m.Scope()}
+	requests, err := m.Waiting()
+	if err != nil {
+		page.Findings = append(page.Findings, manage.Finding{Level: manage.Fault, Code: "reviews-unreadable", Problem: err.Error()})
+	}
+	for _, r := range requests {
+		// On an error the text stays as it came.
+		_ = r.Arguments.Indent(jsontext.WithIndent("  "), jsontext.PreserveRawStrings(false))
+		page.Reviews = append(page.Reviews, waiting{r, string(r.Arguments)})
+	}
+	return page, nil
+}
+
+func approve(ctx context.Context, m *manage.Manager, r reviewRequest) (any, error) {
+	if r.Minutes > 0 {
+		return m.ApproveRequestFor(ctx, r.Request, time.Duration(r.Minutes)*time.Minute)
+	}
+	_, err := m.Approve(ctx, r.Request)
+	return nil, err
+}

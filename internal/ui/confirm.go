@@ -1,0 +1,79 @@
+package ui
+
+import (
+	"context"
+	"slices"
+
+	"dsh-mcp/internal/hub"
+	"dsh-mcp/internal/manage"
+)
+
+type proposeRequest struct {
+	subject
+	Hash string `json:"hash"`
+}
+
+type confirmRequest struct {
+	subject
+	Proposal string       `json:"proposal"`
+	Allow    manage.Allow `json:"allow"`
+}
+
+type proposedTool struct {
+	Name        string `json:"name"`
+	ReadOnly    bool   `json:"readOnly"`
+	Destructive bool   `json:"destructive"`
+	Summary     string `json:"summary"`
+	Definition  string `json:"definition"`
+}
+
+// propose starts nothing.
+func (d *Dashboard) propose(_ context.Context, m *manage.Manager, r proposeRequest) (any, error) {
+	proposed, err := m.Propose(r.Hash, r.Name)
+	if err != nil {
+		return nil, err
+	}
+	p := proposed[0]
+	return map[string]any{
+		"proposal": d.proposals.keep(p), "connector": p.Connector.View(), "variables": p.Written.Variables(),
+		"changes": p.Changes, "cautions": p.Cautions, "reveal": hub.Command(p.Connector, "get --reveal"),
+	}, nil
+}
+
+// examine starts the server, and gives the result an id of its own.
+func (d *Dashboard) examine(ctx context.Context, m *manage.Manager, r confirmRequest) (any, error) {
+	p, err := d.proposals.find(r.Proposal)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.Examine(ctx, p); err != nil {
+		return nil, err
+	}
+	if p.Unreachable != nil {
+		return map[string]any{"proposal": d.proposals.keep(p), "unreachable": describe(p.Unreachable)}, nil
+	}
+	tools := make([]proposedTool, len(p.Listed.Tools))
+	for i, t := range p.Listed.Tools {
+		tools[i] = proposedTool{t.Name, t.ReadOnly, t.Destructive, manage.ToolSummary(&t), manage.ReadableTool(t.Raw)}
+	}
+	return map[string]any{"proposal": d.proposals.keep(p), "tools": tools, "toolChanges": p.ToolChanges}, nil
+}
+
+func (d *Dashboard) confirm(_ context.Context, m *manage.Manager, r confirmRequest) (any, error) {
+	p, err := d.proposals.find(r.Proposal)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.Listed == nil && p.Unreachable == nil:
+		return nil, manage.Misusef("its tools have not been listed yet")
+	case !slices.Contains([]manage.Allow{"", manage.AllowNone, manage.AllowReadOnly, manage.AllowAll}, r.Allow):
+		return nil, manage.Misusef("allow must be none, read-only or all")
+	}
+	p.Allow = r.Allow
+	confirmed, err := m.Confirm(p)
+	if err != nil {
+		return nil, err
+	}
+	d.proposals.forget(r.Proposal)
+	return map[string]any{"notices": confirmed[0].Notices}, nil
+}

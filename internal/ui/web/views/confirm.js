@@ -1,0 +1,98 @@
+// Confirmation in two steps: read the definition, then start the server and read its tools.
+
+import { announce, button, change } from "../actions.js";
+import { call, subject } from "../api.js";
+import { openDialog } from "../dialog.js";
+import { fill, h } from "../dom.js";
+import { pagesOf } from "../pages.js";
+import { t } from "../text.js";
+import { badge, block, callout, code, command, facts, failure, muted, row } from "../widgets.js";
+import * as words from "../words.js";
+import { definitionFacts, hints, names, toolChanges } from "./parts.js";
+
+/** @typedef {import("../types.js").Connector} Connector */
+/** @typedef {import("../types.js").ToolHead & {definition: string}} ProposedTool */
+
+/**
+ * @typedef {object} Proposal
+ * @property {string} proposal
+ * @property {Connector} connector
+ * @property {string[]} variables
+ * @property {{field: string, change: string}[]} changes
+ * @property {{code: string, text: string}[]} cautions
+ * @property {string} reveal
+ *
+ * @typedef {object} Examined
+ * @property {string} proposal
+ * @property {ProposedTool[]} [tools]
+ * @property {import("../types.js").ToolChange[]} [toolChanges]
+ * @property {import("../types.js").Problem} [unreachable]
+ */
+
+/** @param {Proposal} p */
+const drawDefinition = (p) => [
+  facts([
+    ...definitionFacts(p.connector),
+    [t("Reads"), names(p.variables)],
+    [t("Edited"), p.changes.length > 0 && p.changes.map((c) => row(code(c.field), badge(words.change(c.change))))],
+  ]),
+  ...p.cautions.map(({ code: kind, text }) => callout("warn", words.caution(kind).text === kind ? text : words.caution(kind).text)),
+  callout("info", h("p", {}, t("Arguments and the full address may hold secrets, so this page never shows them. Read them in a terminal:")), command(p.reveal)),
+];
+
+/** @param {ProposedTool} tool */
+function drawTool(tool) {
+  const node = h("details", {}, h("summary", {}, code(tool.name), hints(tool), h("span", { class: "muted clipped" }, tool.summary)));
+  node.addEventListener("toggle", () => node.append(block(tool.definition)), { once: true });
+  return node;
+}
+
+/** @param {Connector} c @param {ProposedTool[]} tools */
+function allowChoices(c, tools) {
+  const safe = tools.filter((tool) => !tool.destructive);
+  const asItWas = c.edited || c.state !== "unconfirmed";
+  /** @param {string} value @param {string} title @param {string} detail @param {boolean} [checked] */
+  const choice = (value, title, detail, checked) =>
+    h("label", { class: "choice" }, h("input", { type: "radio", name: "allow", value, checked }), h("span", {}, title, h("small", { class: "muted" }, detail)));
+  /** @param {number} n */
+  const running = (n) => t("{n} tool runs unasked|{n} tools run unasked", { n });
+  return h("fieldset", {}, h("legend", {}, t("What may run unasked?")), h("div", { class: "choices" },
+    asItWas && choice("", t("As before"), t("Keep its mode and grants"), true),
+    choice("none", t("Nothing"), t("You review every call"), !asItWas),
+    choice("read-only", t("Read-only tools"), running(safe.filter((tool) => tool.readOnly || c.grants.includes(tool.name)).length)),
+    choice("all", t("All but destructive"), running(safe.length))));
+}
+
+/** @param {Examined} examined */
+const drawFindings = ({ tools = [], toolChanges: changes = [], unreachable }) =>
+  unreachable
+    ? [failure(unreachable), muted(t("You can still confirm it. No new tool is pinned until it can be reached."))]
+    : [
+        changes.length > 0 && [h("h3", {}, t("Changed since you confirmed")), toolChanges(changes)],
+        h("h3", {}, t("{n} tool will be pinned|{n} tools will be pinned", { n: tools.length })),
+        pagesOf(tools, (page) => h("div", { class: "disclosures" }, page.map(drawTool)), 8),
+      ];
+
+/** @param {Connector} shown as the page last drew it; if it has been edited since, the program refuses */
+export async function openConfirm(shown) {
+  /** @type {Proposal} */
+  const proposal = await call("propose", { ...subject(shown), hash: shown.hash });
+  const c = proposal.connector;
+  const tools = h("div", { class: "stack", tabindex: -1 }, muted(t("The next step starts this server with your rights, to list its tools. It calls none of them.")));
+  const dialog = openDialog(t("Confirm {name}", { name: c.name }), drawDefinition(proposal), tools);
+
+  async function examine() {
+    /** @type {Examined} */
+    const examined = await call("examine", { scope: c.scope, proposal: proposal.proposal });
+    const choices = allowChoices(c, examined.tools ?? []);
+    fill(tools, drawFindings(examined), choices);
+    tools.focus();
+    dialog.offer(button(t("Confirm"), async () => {
+      const allow = [...choices.querySelectorAll("input")].find((radio) => radio.checked)?.value;
+      await change("confirm", { scope: c.scope, proposal: examined.proposal, allow });
+      dialog.close();
+      announce(t("Confirmed {name}", { name: c.name }));
+    }, "primary"));
+  }
+  dialog.offer(button(t("Start it and list its tools"), examine, "primary"));
+}

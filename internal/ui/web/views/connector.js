@@ -1,0 +1,82 @@
+// One connector: its definition, what it may do, and its tools.
+
+import { announce, button, change } from "../actions.js";
+import { call, subject } from "../api.js";
+import { askFirst } from "../dialog.js";
+import { fill, h, region } from "../dom.js";
+import { duration, t } from "../text.js";
+import { callout, card, empty, facts, finding, heading, linkButton, notice, row } from "../widgets.js";
+import * as words from "../words.js";
+import { accessCard } from "./access.js";
+import { openConfirm } from "./confirm.js";
+import { enableSwitch } from "./connectors.js";
+import { connectorLink, definitionFacts, flags, health, layer, losersTo, needsConfirming } from "./parts.js";
+import { toolList } from "./tools.js";
+
+/** @typedef {import("../types.js").Connector} Connector */
+
+/** @param {Connector} c */
+function askToRemove(c) {
+  const format = c.scope === "registry" ? "" : c.file.split(".").at(-1);
+  const text = t("This takes it out of {file}, with its grants, secrets and approvals.", { file: c.file });
+  askFirst(t("Remove {name}?", { name: c.name }), h("p", {}, text), t("Remove"), async () => {
+    await change("remove", { ...subject(c), format });
+    announce(t("Removed {name}", { name: c.name }));
+    location.hash = "#/connectors";
+  }, "danger");
+}
+
+/** @param {Connector} c @param {HTMLElement} report */
+async function probe(c, report) {
+  const found = await call("probe", subject(c));
+  const answer = t("Answered in {time} with {n} tool.|Answered in {time} with {n} tools.", { time: duration(found.latencyMs), n: found.tools });
+  fill(report,
+    found.ok
+      ? callout("good", h("p", {}, answer, ` ${found.serverName ?? ""} ${found.serverVersion ?? ""} · MCP ${found.protocolVersion}`))
+      : notice("bad", { ...found.next, text: found.message }),
+    found.warnings?.map((/** @type {string} */ text) => notice("warn", { text })));
+}
+
+/** @param {Connector} c @param {HTMLElement} report */
+const drawHeading = (c, report) =>
+  heading(row(c.name, health(c), flags(c)), layer(c),
+    enableSwitch(c),
+    ["ready", "disabled"].includes(c.state) && button(t("Probe"), () => probe(c, report)),
+    !["shadowed", "invalid"].includes(c.state) && button(t("Confirm…"), () => openConfirm(c), needsConfirming(c) ? "primary" : ""),
+    c.source !== "cc-project" && button(t("Remove"), () => askToRemove(c)));
+
+/** @param {{c: Connector, losers: Connector[]}} data */
+const drawDefinition = ({ c, losers }) =>
+  card(t("Definition"), facts([
+    ...definitionFacts(c),
+    [t("Shadowed by"), c.shadowedBy && row(connectorLink(c.shadowedBy), words.shadowReason(c.shadowedBy.reason).text)],
+    [t("Shadows"), losers.length > 0 && losers.map((l) => row(connectorLink(l), layer(l)))],
+  ]));
+
+/** @param {string} source @param {string} name @returns {import("../types.js").View} */
+export function connectorView(source, name) {
+  const report = h("div", { class: "stack", role: "status" });
+  const head = region((/** @type {Connector | null} */ c) =>
+    c ? drawHeading(c, report) : empty("connectors", t("No such connector"), t("It may have been removed or renamed."), linkButton(t("Connectors"), "#/connectors")));
+  const findings = region((/** @type {import("../types.js").Finding[]} */ found) => found.map(finding));
+  const definition = region(drawDefinition);
+  const access = accessCard();
+  const tools = toolList(name);
+  const body = h("div", { class: "stack", hidden: true }, report, findings.node, h("div", { class: "columns" }, definition.node, access.node), tools.node);
+  return {
+    node: h("div", { class: "stack" }, head.node, body),
+    async update(state) {
+      const c = state.connectors.find((other) => other.source === source && other.name === name);
+      head.show(c ?? null);
+      body.hidden = !c;
+      if (!c) return;
+      const inUse = !["shadowed", "invalid"].includes(c.state);
+      tools.node.hidden = !inUse;
+      access.node.hidden = !inUse || c.state === "unconfirmed";
+      findings.show(state.findings.filter((f) => !c.shadowedBy && f.connector === name && !["pending-confirmation", "tool-budget"].includes(f.code)));
+      definition.show({ c, losers: losersTo(state.connectors, c) });
+      access.show(c);
+      if (inUse) await tools.update(state);
+    },
+  };
+}

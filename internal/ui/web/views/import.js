@@ -1,0 +1,100 @@
+// Paste a config, see what would become of it, then import it.
+
+import { announce, button, change } from "../actions.js";
+import { latestOnly, problemOf } from "../api.js";
+import { fill, h } from "../dom.js";
+import { pagesOf } from "../pages.js";
+import { t } from "../text.js";
+import { badge, code, command, empty, failure, field, heading, muted, notice, row, table, textarea } from "../widgets.js";
+import * as words from "../words.js";
+import { destination, server } from "./parts.js";
+
+/** @typedef {import("../types.js").Connector & {originalName: string, outcome: string, storedSecrets?: string[], notes?: string[]}} Imported */
+/** @typedef {{line?: number, entry?: string, field?: string, problem: string}} Fault */
+/** @typedef {{connectors: Imported[], faults: Fault[], notes: string[], file: string}} Report */
+
+const PAUSE_MS = 250;
+
+/** @param {Imported} c */
+const remarks = (c) =>
+  [
+    c.originalName !== c.name && t("renamed from {name}", { name: c.originalName }),
+    c.storedSecrets && t("Kept in the secret store: {names}", { names: c.storedSecrets.join(", ") }),
+    ...(c.notes ?? []),
+  ].map((text) => text && h("small", { class: "muted" }, text));
+
+/** @param {Imported[]} page */
+const drawEntries = (page) =>
+  table([[t("Connector"), "prose"], [t("Server")], [t("Result")]],
+    page.map((c) => ({ cells: [[h("strong", {}, c.name), remarks(c)], server(c), badge(words.change(c.outcome))] })));
+
+/** @param {Fault[]} page */
+const drawFaults = (page) =>
+  page.map((f) => notice("bad", { text: [f.line && t("line {n}", { n: f.line }), f.entry, f.field, f.problem].filter(Boolean).join(": ") }));
+
+/** @returns {import("../types.js").View} */
+export function importView() {
+  const ask = latestOnly();
+  const text = textarea({ rows: 20, autofocus: true, "aria-label": t("Config to import"), placeholder: '{ "mcpServers": { … } }', oninput: edited });
+  const overwrite = h("input", { type: "checkbox", onchange: edited });
+  const options = h("div", { class: "fields" });
+  const preview = h("div", { class: "stack", role: "status" });
+  /** @type {ReturnType<typeof destination> | undefined} */
+  let target;
+  let timer = 0;
+
+  function edited() {
+    preview.inert = true; // its button would import the text as it was
+    clearTimeout(timer);
+    timer = window.setTimeout(showPreview, PAUSE_MS);
+  }
+
+  /** @param {Report} report @param {object} request */
+  function drawReport({ connectors, faults, notes, file }, request) {
+    const n = connectors.filter((c) => c.outcome !== "skipped").length;
+    const label = faults.length ? t("Import {n} and skip the invalid", { n }) : t("Import {n} connector|Import {n} connectors", { n });
+    const run = async () => {
+      await change("import", request);
+      announce(t("Imported. Confirm each connector to use it."));
+      location.hash = "#/connectors";
+    };
+    return [
+      faults.length > 0 && pagesOf(faults, drawFaults, 5),
+      notes.map((note) => notice("warn", { text: note })),
+      connectors.length > 0 && pagesOf(connectors, drawEntries, 10),
+      n > 0 && [h("p", { class: "muted" }, t("They land disabled and unconfirmed in"), " ", code(file)), row(button(label, run, "primary"))],
+    ];
+  }
+
+  async function showPreview() {
+    const request = { ...target?.value(), text: text.value, overwrite: overwrite.checked, skipInvalid: true };
+    /** @type {import("../dom.js").Child} */
+    let content = empty("import", t("The preview appears here"), t("Nothing is written until you import. To find your clients' files from a terminal:"), command("dsh-mcp import --discover"));
+    try {
+      if (request.text.trim()) {
+        const report = await ask("import", { ...request, dryRun: true });
+        if (!report) return;
+        content = drawReport(report, request);
+      }
+    } catch (error) {
+      content = failure(problemOf(error));
+    }
+    if (request.text !== text.value) return;
+    fill(preview, content);
+    preview.inert = false;
+  }
+
+  showPreview();
+  return {
+    node: h("div", { class: "stack" },
+      heading(t("Import"), t("Paste a config from Cursor, Claude, VS Code, Codex, Gemini or another client: JSON, YAML or TOML.")),
+      h("div", { class: "columns" },
+        h("div", { class: "stack" }, text, options, h("label", { class: "row" }, overwrite, muted(t("Replace connectors of the same name")))),
+        preview)),
+    update(state) {
+      if (target) return;
+      target = destination(state, edited);
+      fill(options, field(t("Layer"), target.scope), field(t("Format"), target.format));
+    },
+  };
+}

@@ -1,0 +1,72 @@
+// How a connector and a tool look, wherever they appear.
+
+import { h } from "../dom.js";
+import { pagesOf } from "../pages.js";
+import { baseName, t } from "../text.js";
+import { badge, code, difference, muted, row, select, status } from "../widgets.js";
+import * as words from "../words.js";
+
+/** @typedef {import("../types.js").Connector} Connector */
+
+/** @param {{source: string, name: string}} c */
+export const addressOf = ({ source, name }) => `#/connectors?${new URLSearchParams({ source, name })}`;
+
+/** @param {{source: string, name: string}} c */
+export const connectorLink = (c) => h("a", { class: "name", href: addressOf(c) }, c.name);
+
+/** @param {Connector} c */
+export const changedCount = (c) => (c.changedTools?.length ?? 0) + (c.newTools?.length ?? 0);
+
+/** @param {Connector} c */
+export const needsConfirming = (c) => c.state === "unconfirmed" || (c.state === "ready" && (c.edited || changedCount(c) > 0));
+
+/** @param {Connector[]} all @param {Connector} winner */
+export const losersTo = (all, winner) => all.filter((c) => c.shadowedBy?.name === winner.name && c.shadowedBy.source === winner.source);
+
+/** @param {Connector} c */
+export const health = (c) => status(words.condition(c.health ?? c.state));
+
+/** @param {Connector} c */
+export const flags = (c) => [
+  c.edited && badge({ text: t("edited"), tone: "warn" }),
+  changedCount(c) > 0 && badge({ text: t("{n} tool changed|{n} tools changed", { n: changedCount(c) }), tone: "warn" }),
+  c.target.startsWith("http://") && badge({ text: t("plain HTTP"), tone: "plain" }),
+];
+
+/** @param {Connector} c */
+export const layer = (c) => h("span", { title: c.file }, words.scope(c.scope).text, " ", c.scope !== "registry" && muted(baseName(c.file)));
+
+/** @param {Connector} c */
+export const server = (c) => [muted(c.transport.replace("streamable-", "")), " ", code(c.target)];
+
+/** @param {string[] | undefined} list */
+export const names = (list) => !!list?.length && row(list.map((name) => h("code", { class: "chip" }, name)));
+
+/** The public view. @param {Connector} c @returns {[string, import("../dom.js").Child][]} */
+export const definitionFacts = (c) => [
+  [t("Server"), server(c)],
+  [t("File"), code(c.file)],
+  [t("Environment"), names(c.envKeys)],
+  [t("Headers"), names(c.headerKeys)],
+  [t("Hash"), code(c.hash)],
+];
+
+/** @param {import("../types.js").ToolHead} tool */
+export const hints = (tool) => [
+  tool.readOnly && badge({ text: t("read-only"), tone: "info" }),
+  tool.destructive && badge({ text: t("destructive"), tone: "bad" }),
+];
+
+/** @param {import("../types.js").ToolChange[]} changes */
+export const toolChanges = (changes) =>
+  pagesOf(changes, (page) => page.map((c) => h("div", { class: "stack tight" }, row(code(c.name), badge(words.change(c.change))), c.lines && difference(c.lines))), 10);
+
+/** Where new connectors are written. @param {import("../types.js").State} state @param {() => unknown} [onChange] */
+export function destination(state, onChange) {
+  const scopes = [state.project && "project", state.profile && "profile", "user", "registry"].flatMap((s) => s || []);
+  const scope = select(t("Layer"), scopes.map((s) => [s, words.scope(s).text]), state.scope, onChange);
+  const format = select(t("Format"), [["", t("Auto")], ["yml", "mcp.yml"], ["json", "mcp.json"]], "", onChange);
+  scope.addEventListener("change", () => (format.disabled = scope.value === "registry"));
+  format.disabled = scope.value === "registry";
+  return { scope, format, value: () => ({ scope: scope.value, format: scope.value === "registry" ? "" : format.value }) };
+}

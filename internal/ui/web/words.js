@@ -1,0 +1,107 @@
+// The program's codes, as a person reads them.
+
+import { t } from "./text.js";
+
+/** @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone */
+
+/** A code that the table lacks stands for itself. @param {Record<string, [import("./text.js").Phrase, Tone?]>} table */
+const vocabulary = (table) => (/** @type {string} */ code) => {
+  const [phrase, tone = "plain"] = Object.hasOwn(table, code) ? table[code] : [];
+  return { text: phrase ? t(phrase) : code, tone };
+};
+
+export const condition = vocabulary({
+  shadowed: ["Shadowed"],
+  invalid: ["Invalid", "bad"],
+  unconfirmed: ["Unconfirmed", "warn"],
+  disabled: ["Disabled"],
+  ready: ["Ready", "good"],
+  idle: ["Ready", "good"],
+  attempt: ["Starting", "info"],
+  active: ["Connected", "good"],
+  failed: ["Failed", "bad"],
+  "give-up": ["Failed", "bad"],
+  "needs-login": ["Needs sign-in", "bad"],
+  "env-missing": ["Variable unset", "bad"],
+  "env-invalid": ["Invalid", "bad"],
+  "config-invalid": ["Invalid", "bad"],
+});
+
+export const MODES = ["review-all", "allowlist", "allow-all"];
+
+export const mode = vocabulary({ "review-all": ["Review all"], allowlist: ["Allowlist"], "allow-all": ["Allow all"] });
+
+export const scope = vocabulary({ project: ["Project"], profile: ["Profile"], user: ["User"], registry: ["Registry"] });
+
+export const outcome = vocabulary({
+  run: ["Runs", "good"],
+  review: ["Review", "warn"],
+  refused: ["Refused", "bad"],
+});
+
+export const result = vocabulary({
+  run: ["Sent", "info"],
+  review: ["Held", "warn"],
+  refused: ["Refused", "bad"],
+  ok: ["Done", "good"],
+  "tool-error": ["Tool error", "bad"],
+  error: ["Failed", "bad"],
+  cancelled: ["Cancelled"],
+  timeout: ["Timed out", "bad"],
+});
+
+export const reason = vocabulary({
+  "registry-damaged": ["registry damaged"],
+  "registry-disabled": ["global switch off"],
+  "unknown-connector": ["unknown connector"],
+  "pending-confirmation": ["not confirmed"],
+  "connector-disabled": ["connector disabled"],
+  "config-invalid": ["invalid definition"],
+  "tool-denied": ["denied"],
+  "layer-broken": ["a higher layer is broken"],
+  "review-all": ["all calls are reviewed"],
+  "connector-unavailable": ["server unreachable"],
+  "unknown-tool": ["unknown tool"],
+  destructive: ["destructive"],
+  "tool-changed": ["changed since confirmed"],
+  "marked-review": ["marked for review"],
+  "no-grant": ["not granted"],
+});
+
+export const change = vocabulary({
+  new: ["new", "warn"],
+  changed: ["changed", "warn"],
+  gone: ["gone"],
+  added: ["added", "good"],
+  removed: ["removed", "bad"],
+  replaced: ["replaced", "warn"],
+  skipped: ["skipped: name taken"],
+});
+
+export const shadowReason = vocabulary({ name: ["same name"], normname: ["similar name"], identity: ["same server"] });
+
+export const caution = vocabulary({
+  "floating-version": ["It names no exact version, so any start may run new code."],
+  "project-script": ["It runs a file inside the project. Whoever edits that file changes what runs, and you are not asked again."],
+});
+
+export const setting = vocabulary({
+  enabled: ["The global switch. Off refuses every call."],
+  askInClient: ["Ask about a held call in the client, where it can ask."],
+  expose: ["List every tool (eager), none (lazy) or as many as fit (auto)."],
+  toolBudgetBytes: ["How much tool text auto lists before it folds connectors."],
+  inheritEnv: ["More environment variables that every server gets."],
+  plainHttpAllowlist: ["Hosts, *.suffixes and IP ranges that may use plain HTTP."],
+  probeTimeoutMs: ["How long a probe waits for a server."],
+  defaultPermissionMode: ["The mode of a record that names none."],
+  lazyNativeTools: ["In DSH, fold the host's own tools behind search too."],
+  lazyEagerIndex: ["In DSH, show an index of the folded tools in the prompt."],
+  lazyKeepAlways: ["In DSH, host tools that are never folded."],
+  lazyDescriptionLimit: ["Characters in a folded tool's summary."],
+});
+
+export const keyPlace = vocabulary({
+  none: ["None yet: no secret has been stored."],
+  keyring: ["In the system's keyring."],
+  file: ["In a file that only you can read, since no keyring is in use."],
+});
