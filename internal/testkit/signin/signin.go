@@ -46,6 +46,8 @@ type Server struct {
 // New protects mcp until the test ends.
 func New(t testing.TB, mcp http.Handler) *Server {
 	s := &Server{codes: map[string]url.Values{}, access: map[string]string{}, refresh: map[string]string{}, requests: map[string][]url.Values{}}
+	s.mu.Lock() // the handlers read the addresses, which are known only once they serve
+	defer s.mu.Unlock()
 	issuer := httptest.NewServer(http.HandlerFunc(s.serveIssuer))
 	resource := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.admit(w, r) {
