@@ -60,7 +60,7 @@ export function svg(tag, attributes = {}, ...children) {
 
 /** @param {Element} element */
 const identity = (element) =>
-  [element.closest("[data-key]")?.getAttribute("data-key"), element.tagName, element.getAttribute("aria-label") ?? element.textContent].join("\n");
+  [element.closest("[data-key]")?.getAttribute("data-key"), element.tagName, element.ariaLabel ?? element.getAttribute("href") ?? element.textContent].join("\n");
 
 /**
  * Replaces a region's content, and keeps the keyboard on the same control. If that
@@ -73,7 +73,7 @@ export function fill(region, ...children) {
   region.replaceChildren();
   append(region, children);
   if (focused) {
-    const twin = [...region.querySelectorAll("a, button, input, select, summary, [tabindex]")].find((e) => identity(e) === focused);
+    const twin = [...region.querySelectorAll("a, :enabled, summary, [tabindex]")].find((e) => identity(e) === focused);
     region.tabIndex = -1;
     (twin instanceof HTMLElement ? twin : region).focus({ preventScroll: true });
   }

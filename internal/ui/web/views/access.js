@@ -40,7 +40,7 @@ function chips(c, list, method, label) {
 const drawAccess = (c) =>
   facts([
     [t("Mode"), segments(t("Mode"), words.MODES.map((m) => [m, words.mode(m).text]), c.mode, (mode) => change("mode", { ...subject(c), mode }))],
-    [t("Trust"), h("label", { class: "row" },
+    [t("Trust"), h("label", {},
       toggle(t("Trust"), c.trust, (on) => change("trust", { ...subject(c), on })), muted(t("Under Allowlist, read-only tools run unasked")))],
     [t("Granted"), chips(c, c.grants, "revoke", "Revoke {tool}")],
     [t("Always reviewed"), names(c.markedReview?.slice(0, MOST_CHIPS))],

@@ -49,18 +49,17 @@ function drawTool(tool) {
 
 /** @param {Connector} c @param {ProposedTool[]} tools */
 function allowChoices(c, tools) {
-  const safe = tools.filter((tool) => !tool.destructive);
+  const readOnly = tools.filter((tool) => tool.readOnly).length;
+  const destructive = tools.filter((tool) => tool.destructive).length;
   const asItWas = c.edited || c.state !== "unconfirmed";
   /** @param {string} value @param {string} title @param {string} detail @param {boolean} [checked] */
   const choice = (value, title, detail, checked) =>
     h("label", { class: "choice" }, h("input", { type: "radio", name: "allow", value, checked }), h("span", {}, title, h("small", { class: "muted" }, detail)));
-  /** @param {number} n */
-  const running = (n) => t("{n} tool runs unasked|{n} tools run unasked", { n });
   return h("fieldset", {}, h("legend", {}, t("What may run unasked?")), h("div", { class: "choices" },
     asItWas && choice("", t("As before"), t("Keep its mode and grants"), true),
     choice("none", t("Nothing"), t("You review every call"), !asItWas),
-    choice("read-only", t("Read-only tools"), running(safe.filter((tool) => tool.readOnly || c.grants.includes(tool.name)).length)),
-    choice("all", t("All but destructive"), running(safe.length))));
+    choice("read-only", t("Read-only tools"), t("{n} by its own word, and any grants|{n} by their own word, and any grants", { n: readOnly })),
+    choice("all", t("All but destructive"), t("{n} stays reviewed|{n} stay reviewed", { n: destructive }))));
 }
 
 /** @param {Examined} examined */

@@ -4,16 +4,16 @@ import { announce, button, change } from "../actions.js";
 import { call, subject } from "../api.js";
 import { askFirst } from "../dialog.js";
 import { fill, h, region } from "../dom.js";
-import { duration, t } from "../text.js";
-import { callout, card, empty, facts, finding, heading, linkButton, notice, row } from "../widgets.js";
+import { duration, number, t } from "../text.js";
+import { callout, card, code, empty, facts, finding, heading, linkButton, notice, row } from "../widgets.js";
 import * as words from "../words.js";
 import { accessCard } from "./access.js";
 import { openConfirm } from "./confirm.js";
-import { enableSwitch } from "./connectors.js";
-import { connectorLink, definitionFacts, flags, health, layer, losersTo, needsConfirming } from "./parts.js";
+import { connectorLink, definitionFacts, enableSwitch, flags, health, layer, losersTo, names, needsConfirming } from "./parts.js";
 import { toolList } from "./tools.js";
 
 /** @typedef {import("../types.js").Connector} Connector */
+/** @typedef {{cwd?: string, variables: string[], allowTools?: string[], denyTools?: string[], toolCallTimeoutMs: number, pins?: number}} Detail */
 
 /** @param {Connector} c */
 function askToRemove(c) {
@@ -45,10 +45,21 @@ const drawHeading = (c, report) =>
     !["shadowed", "invalid"].includes(c.state) && button(t("Confirm…"), () => openConfirm(c), needsConfirming(c) ? "primary" : ""),
     c.source !== "cc-project" && button(t("Remove"), () => askToRemove(c)));
 
-/** @param {{c: Connector, losers: Connector[]}} data */
-const drawDefinition = ({ c, losers }) =>
+/** @param {Detail} d @returns {ReturnType<typeof definitionFacts>} */
+const detailFacts = (d) => [
+  [t("Working folder"), d.cwd && code(d.cwd)],
+  [t("Reads"), names(d.variables)],
+  [t("Only tools"), names(d.allowTools)],
+  [t("Never tools"), names(d.denyTools)],
+  [t("Call timeout"), duration(d.toolCallTimeoutMs)],
+  [t("Pinned tools"), d.pins !== undefined && number(d.pins)],
+];
+
+/** @param {{c: Connector, detail?: Detail, losers: Connector[]}} data */
+const drawDefinition = ({ c, detail, losers }) =>
   card(t("Definition"), facts([
     ...definitionFacts(c),
+    ...(detail ? detailFacts(detail) : []),
     [t("Shadowed by"), c.shadowedBy && row(connectorLink(c.shadowedBy), words.shadowReason(c.shadowedBy.reason).text)],
     [t("Shadows"), losers.length > 0 && losers.map((l) => row(connectorLink(l), layer(l)))],
   ]));
@@ -74,8 +85,8 @@ export function connectorView(source, name) {
       tools.node.hidden = !inUse;
       access.node.hidden = !inUse || c.state === "unconfirmed";
       findings.show(state.findings.filter((f) => !c.shadowedBy && f.connector === name && !["pending-confirmation", "tool-budget"].includes(f.code)));
-      definition.show({ c, losers: losersTo(state.connectors, c) });
       access.show(c);
+      definition.show({ c, detail: inUse ? await call("get", subject(c)) : undefined, losers: losersTo(state.connectors, c) });
       if (inUse) await tools.update(state);
     },
   };

@@ -1,7 +1,7 @@
 // Every connector of every layer.
 
-import { button, change, toggle } from "../actions.js";
-import { call, subject } from "../api.js";
+import { button } from "../actions.js";
+import { call } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { h, region } from "../dom.js";
 import { matcher, paged } from "../pages.js";
@@ -11,7 +11,7 @@ import * as words from "../words.js";
 import { openAdd } from "./add.js";
 import { openConfirm } from "./confirm.js";
 import { openExport } from "./export.js";
-import { connectorLink, flags, health, layer, losersTo, needsConfirming, server } from "./parts.js";
+import { connectorLink, enableSwitch, flags, health, layer, losersTo, needsConfirming, server, shadowNote } from "./parts.js";
 
 /** @typedef {import("../types.js").Connector} Connector */
 /** @typedef {import("../types.js").State} State */
@@ -19,17 +19,6 @@ import { connectorLink, flags, health, layer, losersTo, needsConfirming, server 
 // A banner or a badge already tells of these.
 const SHOWN_ELSEWHERE = ["registry-damaged", "registry-disabled", "pending-confirmation", "edited", "tool-changed", "tool-budget"];
 const MOST_FINDINGS = 5;
-
-/** @param {Connector} c */
-export const enableSwitch = (c) =>
-  ["ready", "disabled"].includes(c.state) &&
-  toggle(t("Enable {name}", { name: c.name }), c.state === "ready", (on) => change(on ? "enable" : "disable", subject(c)));
-
-/** @param {Connector} c @param {Connector[]} losers */
-function shadowNote(c, losers) {
-  if (c.shadowedBy) return t("by {name}: {reason}", { name: c.shadowedBy.name, reason: words.shadowReason(c.shadowedBy.reason).text });
-  return losers.length > 0 && t("shadows {names}", { names: losers.map((l) => `${l.name} (${words.scope(l.scope).text})`).join(", ") });
-}
 
 /** @param {Connector} c */
 function access(c) {
@@ -86,10 +75,10 @@ export function connectorsView() {
   ]);
   const list = paged((/** @type {Connector[]} */ page) => drawTable(page, state.connectors));
   const filter = input({ type: "search", placeholder: t("Filter connectors"), "aria-label": t("Filter connectors"), oninput: () => showList(0) });
-  const filled = h("div", { class: "stack", hidden: true }, row(filter), list.node);
+  const filled = h("div", { class: "stack" }, row(filter), list.node);
   const welcome = empty("connectors", t("No connectors yet"), t("Paste the config of a client you already use, or add a server. Nothing imported starts until you confirm it."),
     linkButton(t("Import a config"), "#/import", "primary"), button(t("Add connector"), () => openAdd(state)));
-  welcome.hidden = true;
+  const unreadable = empty("snapshots", t("Connectors cannot be shown"), t("They come back once the registry is repaired or restored."));
 
   /** @param {number} [page] */
   function showList(page) {
@@ -97,15 +86,19 @@ export function connectorsView() {
     list.show(state.connectors.filter((c) => matches(`${c.name} ${c.target} ${c.scope} ${c.state}`)), page);
   }
 
+  // Hidden until there is a state for its buttons to act on.
+  const node = h("div", { class: "stack", hidden: true },
+    heading(t("Connectors"), t("The servers that agents in this project can see."),
+      button(t("Check-up"), openDoctor), button(t("Export"), openExport), button(t("Add connector"), () => openAdd(state), "primary")),
+    summary.node, findings.node, filled, welcome, unreadable);
   return {
-    node: h("div", { class: "stack" },
-      heading(t("Connectors"), t("The servers that agents in this project can see."),
-        button(t("Check-up"), openDoctor), button(t("Export"), openExport), button(t("Add connector"), () => openAdd(state), "primary")),
-      summary.node, findings.node, filled, welcome),
+    node,
     update(now) {
       state = now;
+      node.hidden = false;
       filled.hidden = summary.node.hidden = state.connectors.length === 0;
       welcome.hidden = !filled.hidden || state.damaged;
+      unreadable.hidden = !state.damaged;
       summary.show(figures(state));
       findings.show(state.findings.filter((f) => !SHOWN_ELSEWHERE.includes(f.code)));
       showList();

@@ -7,26 +7,27 @@ import { pagesOf } from "../pages.js";
 import { t } from "../text.js";
 import { badge, code, command, empty, failure, field, heading, muted, notice, row, table, textarea } from "../widgets.js";
 import * as words from "../words.js";
-import { destination, server } from "./parts.js";
+import { destination, server, shadowNote } from "./parts.js";
 
-/** @typedef {import("../types.js").Connector & {originalName: string, outcome: string, storedSecrets?: string[], notes?: string[]}} Imported */
+/** @typedef {import("../types.js").Connector} Connector */
+/** @typedef {Connector & {outcome: string, storedSecrets?: string[], notes?: string[]}} Imported */
 /** @typedef {{line?: number, entry?: string, field?: string, problem: string}} Fault */
 /** @typedef {{connectors: Imported[], faults: Fault[], notes: string[], file: string}} Report */
 
 const PAUSE_MS = 250;
 
-/** @param {Imported} c */
-const remarks = (c) =>
+/** @param {Imported} c @param {Connector[]} present */
+const remarks = (c, present) =>
   [
-    c.originalName !== c.name && t("renamed from {name}", { name: c.originalName }),
+    shadowNote(c, present.filter((other) => other.name === c.name && other.file !== c.file)),
     c.storedSecrets && t("Kept in the secret store: {names}", { names: c.storedSecrets.join(", ") }),
     ...(c.notes ?? []),
   ].map((text) => text && h("small", { class: "muted" }, text));
 
-/** @param {Imported[]} page */
-const drawEntries = (page) =>
+/** @param {Imported[]} page @param {Connector[]} present */
+const drawEntries = (page, present) =>
   table([[t("Connector"), "prose"], [t("Server")], [t("Result")]],
-    page.map((c) => ({ cells: [[h("strong", {}, c.name), remarks(c)], server(c), badge(words.change(c.outcome))] })));
+    page.map((c) => ({ cells: [[h("strong", {}, c.name), remarks(c, present)], server(c), badge(words.change(c.outcome))] })));
 
 /** @param {Fault[]} page */
 const drawFaults = (page) =>
@@ -41,6 +42,8 @@ export function importView() {
   const preview = h("div", { class: "stack", role: "status" });
   /** @type {ReturnType<typeof destination> | undefined} */
   let target;
+  /** @type {Connector[]} */
+  let present = [];
   let timer = 0;
 
   function edited() {
@@ -61,7 +64,7 @@ export function importView() {
     return [
       faults.length > 0 && pagesOf(faults, drawFaults, 5),
       notes.map((note) => notice("warn", { text: note })),
-      connectors.length > 0 && pagesOf(connectors, drawEntries, 10),
+      connectors.length > 0 && pagesOf(connectors, (page) => drawEntries(page, present), 10),
       n > 0 && [h("p", { class: "muted" }, t("They land disabled and unconfirmed in"), " ", code(file)), row(button(label, run, "primary"))],
     ];
   }
@@ -92,6 +95,7 @@ export function importView() {
         h("div", { class: "stack" }, text, options, h("label", { class: "row" }, overwrite, muted(t("Replace connectors of the same name")))),
         preview)),
     update(state) {
+      present = state.connectors;
       if (target) return;
       target = destination(state, edited);
       fill(options, field(t("Layer"), target.scope), field(t("Format"), target.format));

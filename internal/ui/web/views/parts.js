@@ -1,5 +1,7 @@
 // How a connector and a tool look, wherever they appear.
 
+import { change, toggle } from "../actions.js";
+import { subject } from "../api.js";
 import { h } from "../dom.js";
 import { pagesOf } from "../pages.js";
 import { baseName, t } from "../text.js";
@@ -22,6 +24,17 @@ export const needsConfirming = (c) => c.state === "unconfirmed" || (c.state === 
 
 /** @param {Connector[]} all @param {Connector} winner */
 export const losersTo = (all, winner) => all.filter((c) => c.shadowedBy?.name === winner.name && c.shadowedBy.source === winner.source);
+
+/** @param {Connector} c */
+export const enableSwitch = (c) =>
+  ["ready", "disabled"].includes(c.state) &&
+  toggle(t("Enable {name}", { name: c.name }), c.state === "ready", (on) => change(on ? "enable" : "disable", subject(c)));
+
+/** @param {Connector} c @param {Connector[]} losers */
+export function shadowNote(c, losers) {
+  if (c.shadowedBy) return t("by {name}: {reason}", { name: c.shadowedBy.name, reason: words.shadowReason(c.shadowedBy.reason).text });
+  return losers.length > 0 && t("shadows {names}", { names: losers.map((l) => `${l.name} (${words.scope(l.scope).text})`).join(", ") });
+}
 
 /** @param {Connector} c */
 export const health = (c) => status(words.condition(c.health ?? c.state));
