@@ -215,7 +215,7 @@ func TestBrowserManagesAThousandTools(t *testing.T) {
 		b.see("write_marker")
 		b.activate("Settings")
 		b.activate("lazy")
-		b.see("Reset")
+		b.await("lazy to be chosen", `document.querySelector('[aria-label="expose"] [aria-pressed="true"]').innerText === "lazy"`)
 		testkit.Contains(t, s.MustRun("config", "get", "expose").Stdout, "lazy")
 		b.activate("Connectors")
 		b.activate("Export")
