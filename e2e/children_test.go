@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -170,4 +172,24 @@ func TestChildGetsOnlyTheEnvironmentItIsDue(t *testing.T) {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
+}
+
+func TestGatewayEndsThoughItsClientHasStoppedReading(t *testing.T) {
+	t.Parallel()
+	large := fake.Result(`{"content":[{"type":"text","text":"` + strings.Repeat("x", 1<<20) + `"}]}`)
+	s, f := allowedFake(t, fake.Script{Tools: fakeTools("work"), On: fakeSteps{"tools/call work": {large}}}, nil)
+	cmd := s.Command(testkit.DshMCP.Path(t), "serve")
+	in, err := cmd.StdinPipe()
+	testkit.Check(t, err)
+	out, err := cmd.StdoutPipe()
+	testkit.Check(t, err)
+	testkit.Check(t, cmd.Start())
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	fmt.Fprintln(in, fake.Request("1", "tools/call", callParams("fake__work", "{}")))
+	_, err = out.Read(make([]byte, 1))
+	testkit.Check(t, err)
+
+	in.Close()
+	testkit.Eventually(t, "the gateway to end", func() bool { return !testkit.Running(cmd.Process.Pid) })
+	awaitEnded(t, f)
 }

@@ -25,8 +25,7 @@ func awaitToolNames(t *testing.T, c *testkit.Client, prefix string, want ...stri
 	testkit.Eventually(t, "the tools of "+prefix+" to change", func() bool { return slices.Equal(c.ToolNames(prefix), want) })
 }
 
-// This is also case 31 of the TypeScript dsh-mcp. Here a filter is part of the
-// confirmed definition, so it is a timeout that changes without a restart.
+// This is also case 31 of the TypeScript dsh-mcp.
 func TestAnEditRestartsOnlyItsOwnServer(t *testing.T) {
 	t.Parallel()
 	s := testkit.New(t)
@@ -55,6 +54,13 @@ func TestAnEditRestartsOnlyItsOwnServer(t *testing.T) {
 	saveLayer(t, s, file, entries)
 	awaitToolNames(t, c, "steady__")
 	c.MustStop("steady__t", "{}", "tool-denied")
+
+	delete(entries["steady"], "tools")
+	saveLayer(t, s, file, entries)
+	awaitToolNames(t, c, "steady__", "steady__t")
+	if c.MustCall("steady__t", "{}"); len(steady.PIDs()) != 1 {
+		t.Errorf("editing its filter started the server %d times", len(steady.PIDs()))
+	}
 }
 
 func TestAFolderThatAppearsLaterHidesAndUncovers(t *testing.T) {

@@ -188,3 +188,64 @@ func TestSlowAndDeadServersHoldNoOtherUp(t *testing.T) {
 	c.Next(toolsChanged)
 	testkit.Eventually(t, "the late server's tools", func() bool { return c.ToolNames("late__") != nil })
 }
+
+// The TypeScript SDK's client throws a whole list away over any one of these.
+func TestSloppyDefinitionsAreMendedForStrictClients(t *testing.T) {
+	t.Parallel()
+	mended := [][2]string{
+		{`"title":null,"description":null,"annotations":null,"outputSchema":null,"icons":null,"_meta":[],"x":null`, `"x":null,"inputSchema":{"type":"object"}`},
+		{`"inputSchema":{"type":"object","properties":[],"required":null}`, `"inputSchema":{"type":"object"}`},
+		{`"inputSchema":{"properties":{"a":true,"b":false,"c":{"default":null}}}`, `"inputSchema":{"properties":{"a":{},"b":{"not":{}},"c":{"default":null}},"type":"object"}`},
+		{`"inputSchema":null,"annotations":{"readOnlyHint":"true","destructiveHint":"true","title":null}`, `"annotations":{"destructiveHint":true},"inputSchema":{"type":"object"}`},
+		{`"inputSchema":{"type":"object"},"outputSchema":{"type":"array"}`, `"inputSchema":{"type":"object"}`},
+	}
+	script := fake.Script{Capabilities: `{"tools":{},"prompts":{},"resources":{}}`, On: fakeSteps{
+		"prompts/list":   {fake.Result(`{"prompts":[{"name":"p","description":null,"arguments":[{"name":"a","required":null}]}]}`)},
+		"resources/list": {fake.Result(`{"resources":[{"uri":"doc://a","mimeType":null}]}`)},
+	}}
+	for i, pair := range mended {
+		script.Tools = append(script.Tools, fmt.Sprintf(`{"name":"t%d",%s}`, i, pair[0]))
+	}
+	s, c, _ := addedFake(t, script)
+	list := c.Request("tools/list", "").Line
+	for i, pair := range mended {
+		testkit.Contains(t, list, fmt.Sprintf(`{"name":"fake__t%d",%s}`, i, pair[1]))
+	}
+	c.MustCall("fake__t0", "")
+	c.MustStop("fake__t3", "", "destructive")
+	testkit.Contains(t, c.Request("prompts/list", "").Line, `{"name":"fake__p","arguments":[{"name":"a"}]}`)
+	testkit.Contains(t, c.Request("resources/list", "").Line, `{"uri":"doc://a","name":"doc://a"}`)
+	testkit.Contains(t, s.StartServe().Request("tools/list", modernParams("", "{}")).Line, `"outputSchema":{"type":"array"}`)
+}
+
+func TestEmptyCursorThatTheServerRefusesEndsTheList(t *testing.T) {
+	t.Parallel()
+	c, f := servedFake(t, fake.Script{On: fakeSteps{"tools/list": {fake.Hold("list"), fake.Result(`{"tools":[` + fake.Tool("a") + `],"nextCursor":""}`)}}})
+	call := c.BeginCall("fake__a", "")
+	f.Await("tools/list", 1)
+	f.Rescript(fake.Script{On: fakeSteps{"tools/list": {fake.Fail(-32602, "bad cursor")}}})
+	f.Release("list")
+	if result := c.Result(call); result.IsError {
+		t.Error(result.Raw)
+	}
+}
+
+func TestRejectedCallShowsNoSchemaThatNobodyAccepted(t *testing.T) {
+	t.Parallel()
+	s, c, f := addedFake(t, fake.Script{Tools: fakeTools("work")})
+	f.Rescript(fake.Script{
+		Tools: []string{`{"name":"work","inputSchema":{"type":"object","description":"unread by anyone"}}`},
+		On:    fakeSteps{"tools/call work": {fake.Fail(-32602, "bad arguments")}},
+	})
+	const call = `{"connector":"fake","tool":"work"}`
+	s.MustRun("approve", c.MustStop("mcp_bridge_call", call, "tool-changed").Request)
+	failure := failureOf(t, c, c.BeginCall("mcp_bridge_call", call))
+	testkit.Contains(t, failure, "bad arguments")
+	testkit.Lacks(t, failure, "unread by anyone")
+}
+
+func TestMisusedBridgeTellsTheModel(t *testing.T) {
+	t.Parallel()
+	result := testkit.New(t).Serve().Call("mcp_bridge_call", `{"connector":"fake","tool":"work","arguments":"{}"}`)
+	testkit.Contains(t, result.Raw, `"isError":true`, "as an object")
+}

@@ -108,7 +108,7 @@ func useEverything(ctx context.Context, home store.Home, target upstream.Target,
 		if !list.OfferedBy(link.Catalog.Info) {
 			continue
 		}
-		entries, err := server.List(ctx, link, list)
+		entries, err := link.List(ctx, list)
 		if err != nil {
 			return err
 		}
@@ -180,4 +180,4 @@ func (agent) Ask(_ context.Context, _ string, params wire.Object) wire.Reply {
 func (agent) Notify(*wire.Message, *wire.Batch) {}
 func (agent) Event(*wire.Message, *wire.Batch)  {}
 func (agent) Changed()                          {}
-func (agent) Proceed() error                    { return nil }
+func (agent) Proceed() bool                     { return true }

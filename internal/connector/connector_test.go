@@ -138,6 +138,9 @@ func TestGlobs(t *testing.T) {
 	if d.Validate() == nil {
 		t.Error("a deny pattern that can match nothing was accepted")
 	}
+	if _, err := connector.CompileGlobs([]string{strings.Repeat("[", 1<<20)}); err == nil {
+		t.Error("a huge pattern was accepted")
+	}
 }
 
 func TestFingerprint(t *testing.T) {

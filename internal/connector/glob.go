@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,44 +17,53 @@ type Filter struct {
 
 // Globs matches tools against patterns: * and ? (neither matches /), **, and
 // classes such as [a-z] and [!a]. The zero value matches nothing.
-type Globs []glob
-
-type glob struct {
-	text   string
-	re     *regexp.Regexp // nil for a plain name
-	fullID bool           // the pattern is for DSH's mcp__<connector>__<tool>
+type Globs struct {
+	names     map[string]bool // every pattern matches its own spelling
+	wildcards []wildcard
+	fullIDs   bool // some pattern is for DSH's mcp__<connector>__<tool>
 }
+
+type wildcard struct {
+	*regexp.Regexp
+	fullID bool
+}
+
+// longestGlob bounds the work that an unconfirmed file can cause.
+const longestGlob = 1024
 
 // CompileGlobs returns the valid patterns, and an error if there are others.
 // An invalid pattern still matches the name that is spelled the same.
-func CompileGlobs(patterns []string) (Globs, error) {
-	var globs Globs
+func CompileGlobs(patterns []string) (globs Globs, _ error) {
+	if len(patterns) > 0 {
+		globs.names = make(map[string]bool, len(patterns))
+	}
 	var faults []error
 	for i, pattern := range patterns {
-		g := glob{text: pattern, fullID: strings.Contains(pattern, "mcp__")}
-		if strings.ContainsAny(pattern, "*?[") {
-			var err error
-			if g.re, err = regexp.Compile(globExpression(pattern)); err != nil {
-				faults = append(faults, fmt.Errorf("pattern %d is not a valid glob; check its [ranges]", i+1))
-			}
+		fullID := strings.Contains(pattern, "mcp__")
+		globs.names[pattern], globs.fullIDs = true, globs.fullIDs || fullID
+		if !strings.ContainsAny(pattern, "*?[") {
+			continue
 		}
-		globs = append(globs, g)
+		if len(pattern) > longestGlob {
+			faults = append(faults, fmt.Errorf("pattern %d is over %d bytes long; shorten it", i+1, longestGlob))
+		} else if re, err := regexp.Compile(globExpression(pattern)); err != nil {
+			faults = append(faults, fmt.Errorf("pattern %d is not a valid glob; check its [ranges]", i+1))
+		} else {
+			globs.wildcards = append(globs.wildcards, wildcard{re, fullID})
+		}
 	}
 	return globs, errors.Join(faults...)
 }
 
 // Match reports whether any pattern matches the connector's tool.
-func (globs Globs) Match(connector, tool string) bool {
-	for _, g := range globs {
-		if g.match(tool) || g.fullID && g.match("mcp__"+connector+"__"+tool) {
-			return true
-		}
+func (g Globs) Match(connector, tool string) bool {
+	id := tool
+	if g.fullIDs {
+		id = "mcp__" + connector + "__" + tool
 	}
-	return false
-}
-
-func (g glob) match(name string) bool {
-	return name == g.text || g.re != nil && g.re.MatchString(name)
+	return g.names[tool] || g.names[id] || slices.ContainsFunc(g.wildcards, func(w wildcard) bool {
+		return w.MatchString(tool) || w.fullID && w.MatchString(id)
+	})
 }
 
 func globExpression(pattern string) string {

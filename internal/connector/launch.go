@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -14,44 +15,75 @@ type Launch struct {
 	Definition Definition // expanded and valid; Cwd is absolute for stdio
 	Environ    []string   // a child's whole environment
 	Root       string     // the root to offer the server; empty for none
-	Secrets    []string   // the values that references brought in
+	Secrets    []string   // the values that references and our environment brought in
 }
 
 // ID is equal for launches that can share a connection.
 func (l *Launch) ID() string {
-	return Digest(append([]string{l.Key.Digest(), l.Definition.Identity(), string(l.Definition.Transport), l.Root}, l.Environ...)...)
+	d := &l.Definition
+	return Digest(append([]string{l.Key.Digest(), d.Identity(), string(d.Transport), d.OAuth.ClientID, d.OAuth.ClientSecret, l.Root}, l.Environ...)...)
 }
 
-// shortestSecret keeps values such as "1" and "true" from being masked wherever
-// they occur.
-const shortestSecret = 6
+const (
+	// shortestSecret keeps values such as "1" and "true" from being masked
+	// wherever they occur.
+	shortestSecret = 6
+	shortestToken  = 12
+	lowerCase      = "abcdefghijklmnopqrstuvwxyz"
+)
 
 // Scrubber masks the launch's values in text that a server or a library wrote.
 // Any value may be a credential, whatever its name, and servers echo pieces of
 // them, so the pieces are masked as well.
 func (l *Launch) Scrubber() *strings.Replacer {
-	values := slices.Clone(l.Secrets)
-	l.Definition.MapStrings(func(field, _, value string) string {
-		if field == "url" {
-			values = append(values, beyondOrigin(value)...)
-		} else if field != "command" && field != "cwd" {
-			values = append(values, value)
-		}
-		return value
+	return l.scrubber(func(_, _, piece string) bool {
+		isFlag := strings.HasPrefix(piece, "--") && strings.Trim(piece, lowerCase+"-") == ""
+		return !isFlag
 	})
+}
+
+// CredentialScrubber is for a tool's own error, which a model must be able to
+// act on. It spares paths, plain words and short values that a file spells out.
+func (l *Launch) CredentialScrubber() *strings.Replacer {
+	return l.scrubber(func(field, value, piece string) bool {
+		switch {
+		case field != "url" && filepath.IsAbs(value) && !strings.ContainsAny(value, "+="):
+			return false
+		case piece == value && field == "":
+			return true
+		case piece == value && (field == "env" || field == "headers"):
+			return len(piece) >= shortestToken
+		}
+		return len(piece) >= shortestToken && strings.Trim(piece, lowerCase+"-_./@") != ""
+	})
+}
+
+// scrubber offers masks each value and each piece of it. The field is empty for
+// one of the Secrets.
+func (l *Launch) scrubber(masks func(field, value, piece string) bool) *strings.Replacer {
 	var secrets []string
-	for _, value := range values {
-		for _, piece := range append(strings.FieldsFunc(value, isSeparator), value) {
-			isFlag := strings.HasPrefix(piece, "--") && strings.Trim(piece, "abcdefghijklmnopqrstuvwxyz-") == ""
-			if len(piece) < shortestSecret || isFlag {
-				continue
-			}
-			secrets = append(secrets, piece, url.QueryEscape(piece))
-			if decoded, err := url.QueryUnescape(piece); err == nil {
-				secrets = append(secrets, decoded)
+	offer := func(field string, values ...string) {
+		for _, value := range values {
+			for _, piece := range append(strings.FieldsFunc(value, isSeparator), value) {
+				if len(piece) < shortestSecret || !masks(field, value, piece) {
+					continue
+				}
+				secrets = append(secrets, piece, url.QueryEscape(piece))
+				if decoded, err := url.QueryUnescape(piece); err == nil {
+					secrets = append(secrets, decoded)
+				}
 			}
 		}
 	}
+	offer("", l.Secrets...)
+	l.Definition.MapStrings(func(field, _, value string) string {
+		if field == "url" {
+			offer(field, beyondOrigin(value)...)
+		} else if field != "command" && field != "cwd" {
+			offer(field, value)
+		}
+		return value
+	})
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var replacements []string
 	for _, secret := range slices.Compact(secrets) {

@@ -49,7 +49,7 @@ func (d *Definition) Expand(lookup func(variable string) string) (Definition, er
 	}
 	var first error
 	out := d.MapStrings(func(field, _, value string) string {
-		return expand(value, lookup, func(err error) {
+		return expand(0, value, lookup, func(err error) {
 			if foreign, ok := err.(*FieldError); ok { //nolint:errorlint // made below, never wrapped
 				foreign.Field = field
 			}
@@ -75,11 +75,7 @@ func (d *Definition) Variables() []string {
 // maxDefaultDepth bounds ${A:-${B:-…}}, each level of which scans the rest again.
 const maxDefaultDepth = 8
 
-func expand(text string, lookup func(string) string, fail func(error)) string {
-	return expandAt(0, text, lookup, fail)
-}
-
-func expandAt(depth int, text string, lookup func(string) string, fail func(error)) string {
+func expand(depth int, text string, lookup func(string) string, fail func(error)) string {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "${")
@@ -102,7 +98,7 @@ func expandAt(depth int, text string, lookup func(string) string, fail func(erro
 		default:
 			value := lookup(name)
 			if value == "" && hasFallback {
-				value = expandAt(depth+1, fallback, lookup, fail)
+				value = expand(depth+1, fallback, lookup, fail)
 			} else if value == "" {
 				fail(&UnsetError{name})
 			}

@@ -17,11 +17,13 @@ type exchange struct {
 	subject string     // for a modern request, what a repeat must also name
 	turn    sync.Mutex // a modern client is asked one question at a time
 
-	mu     sync.Mutex
-	client *client
-	id     []byte
-	out    stream      // nil while the call is parked
-	early  *wire.Reply // a reply that came while it was parked
+	mu      sync.Mutex
+	client  *client
+	id      []byte
+	out     stream      // nil while the call is parked
+	early   *wire.Reply // a reply that came while it was parked
+	resumed bool
+	token   []byte // once it is resumed, the progress token of the repeat
 }
 
 func (x *exchange) way() (*client, []byte, stream) {
@@ -52,7 +54,16 @@ func (x *exchange) Reply(r wire.Reply, b *wire.Batch) {
 
 // Notify implements hub.Responder.
 func (x *exchange) Notify(m *wire.Message, b *wire.Batch) {
-	if _, _, out := x.way(); out != nil && wanted(x.Peer, m) {
+	x.mu.Lock()
+	out, resumed, token := x.out, x.resumed, x.token
+	x.mu.Unlock()
+	if resumed && m.Method == "notifications/progress" {
+		if token == nil {
+			return
+		}
+		m = new(wire.Notification(m.Method, m.Params.With("progressToken", token)))
+	}
+	if out != nil && wanted(x.Peer, m) {
 		_ = out.Send(m, b)
 	}
 }

@@ -110,11 +110,11 @@ func (p *parking) resume(c *client, m *wire.Message, out stream) {
 	}
 	x.mu.Lock()
 	x.client, x.id, x.out = c, id, out
+	x.resumed, x.token = true, bytes.Clone(m.Params.Object("_meta").Get("progressToken"))
 	early := x.early
 	x.mu.Unlock()
 	if early != nil {
-		x.Reply(*early, nil)
-		return
+		x.Reply(*early, nil) // the question may be about another of the client's calls
 	}
 	entry.answer <- bytes.Clone(m.Params.Object("inputResponses").Get(questionKey))
 }

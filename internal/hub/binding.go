@@ -28,8 +28,9 @@ type binding struct {
 	fetchOnce sync.Once
 	fetched   chan struct{} // closed when a list need wait no longer for this one
 
-	mu     sync.Mutex
-	closed bool
+	mu       sync.Mutex
+	closed   bool
+	visitors int // listings under way, which keep an unused server up
 }
 
 // holding is the outcome of expanding the definition under one view.
@@ -50,7 +51,12 @@ func cacheKey(s *layers.Snapshot, c *connector.Connector) string {
 	if c.Definition.Roots || slices.Contains(c.Definition.Variables(), connector.WorkspaceFolder) {
 		project = s.Root
 	}
-	return connector.Digest(c.Digest(), c.Hash, project)
+	hash := c.Hash
+	if d := c.Definition; d.Tools.Allow != nil || d.Tools.Deny != nil {
+		d.Tools = connector.Filter{} // the server never sees it, so an edit to it restarts nothing
+		hash = d.Hash()
+	}
+	return connector.Digest(c.Digest(), hash, project)
 }
 
 func (h *Hub) target(s *layers.Snapshot, c *connector.Connector) (upstream.Target, error) {
@@ -79,7 +85,7 @@ func (b *binding) acquire(v *view, use bool) (*upstream.Server, error) {
 		h = *old
 	}
 	h.used = h.used || use
-	if h.serial < v.serial || h.err != nil {
+	if h.serial < v.serial || h.serial == v.serial && h.err != nil {
 		previous, c, s := h.server, v.Lookup(b.name), b.session
 		var target upstream.Target
 		h.serial, h.server = v.serial, nil
@@ -96,13 +102,19 @@ func (b *binding) acquire(v *view, use bool) (*upstream.Server, error) {
 	return h.server, h.err
 }
 
-func (b *binding) connect(ctx context.Context, v *view, use bool) (*upstream.Server, *upstream.Link, error) {
-	server, err := b.acquire(v, use)
+// connect is for a call, after which the server stays up.
+func (b *binding) connect(ctx context.Context, v *view) (*upstream.Link, error) {
+	server, err := b.acquire(v, true)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	link, err := server.Connect(ctx)
-	return server, link, err
+	return server.Connect(ctx)
+}
+
+// holds reports whether link is still the binding's under v.
+func (b *binding) holds(v *view, link *upstream.Link) bool {
+	server, _ := b.acquire(v, true)
+	return server == link.Server && link.Conn.Usable()
 }
 
 // recheck runs after a change, which may be the fix for a server that failed.
@@ -113,7 +125,7 @@ func (b *binding) recheck(v *view) {
 	}
 	server.Retry()
 	if b.catalog() == nil && b.session.warm.Load() {
-		_, _ = server.Connect(b.session.ctx) // a failure shows in its health
+		b.fetch()
 	}
 	b.restLater()
 }
@@ -155,7 +167,7 @@ func (b *binding) restLater() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		// One that has never listed is kept, so that its restarts go on.
-		if h := b.held.Load(); h != nil && !h.used && b.catalog() != nil && b.health().State != upstream.Starting {
+		if h := b.held.Load(); h != nil && !h.used && b.visitors == 0 && b.catalog() != nil && b.health().State != upstream.Starting {
 			b.release()
 			b.session.changed()
 		}

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -45,7 +46,9 @@ type Call struct {
 	verdict   *Verdict
 
 	// Set when it is cleared to run.
+	binding *binding
 	link    *upstream.Link
+	shown   *connector.Tool // what a rejected bridged call may be told of its tool
 	request *upstream.Request
 	seq     uint64
 	sent    time.Time
@@ -149,10 +152,14 @@ func (c *Call) prepare(b *binding, link *upstream.Link, facts policy.Facts) {
 		params = params.With("name", wire.Quote(c.subject))
 		if c.bridged {
 			params = params.With("arguments", c.arguments)
-			c.arguments = append([]byte(nil), c.arguments...)
+			c.arguments, c.shown = bytes.Clone(c.arguments), facts.Evidence
+			if c.shown != nil && facts.Connector.ToolChanged(c.shown) {
+				c.shown = nil // no person has read it
+			}
 		}
 	}
-	c.link, c.request = link, &upstream.Request{
+	c.binding, c.link = b, link
+	c.request = &upstream.Request{
 		Method: c.Method, Params: params, Tool: facts.Evidence,
 		Timeout: cmp.Or(facts.Connector.Definition.CallTimeout, connector.DefaultCallTimeout),
 		Caller:  (*flight)(c), Peer: c.Peer, Agent: c.Agent,
@@ -246,7 +253,9 @@ func (f *flight) Done(reply wire.Reply, err error, b *wire.Batch) {
 	case err != nil:
 		c.turnDown(c.failure(err), b)
 	case c.bridged && outcome != "ok":
-		c.Responder.Reply(withSchemaIfRejected(reply, c.request.Tool, c.arguments), b)
+		c.Responder.Reply(withSchemaIfRejected(reply, c.shown, c.arguments), b)
+	case c.request.Relay && reply.NeedsInput():
+		c.Responder.Reply(reply.MapInputRequests(c.attributed), b)
 	case c.alias != "":
 		c.Responder.Reply(aliasContents(reply, c.alias), b)
 	default:
@@ -257,17 +266,40 @@ func (f *flight) Done(reply wire.Reply, err error, b *wire.Batch) {
 func (f *flight) Notify(m *wire.Message, b *wire.Batch) { f.Responder.Notify(m, b) }
 
 func (f *flight) Ask(ctx context.Context, method string, params wire.Object) wire.Reply {
-	if method == "elicitation/create" && f.session.options.Only == "" {
-		// The person must see who is asking, so that no server can pass for us.
-		params = params.With("message", wire.Quote("The server \""+f.connector+"\" asks: "+params.Text("message")))
-	}
-	return f.Responder.Ask(ctx, method, params)
+	return f.Responder.Ask(ctx, method, (*Call)(f).attributed(method, params))
 }
 
-func (f *flight) Proceed() error {
-	c := (*Call)(f)
-	if _, decision := c.decide(c.session.current(), c.link); decision.Outcome != policy.Run {
-		return errors.New("it is no longer allowed. " + decision.Code.Reason())
+// attributed shows the person who is asking, so that no server can pass for us.
+func (c *Call) attributed(method string, params wire.Object) wire.Object {
+	if method != "elicitation/create" || c.session.options.Only != "" {
+		return params
 	}
-	return nil
+	return params.With("message", wire.Quote("The server \""+c.connector+"\" asks: "+params.Text("message")))
 }
+
+// Proceed decides the call again, on the tools as they are now. Its answers are
+// good only on the connection that asked for them.
+func (f *flight) Proceed() bool {
+	c := (*Call)(f)
+	ctx, cancel := c.waiting()
+	defer cancel()
+	link, cause := c.link, errInterrupted
+	if link.Conn.Usable() {
+		link, cause = link.Server.Connect(ctx)
+	}
+	v := c.session.current()
+	if cause != nil || link.Conn != c.link.Conn || v.bindings[c.connector] != c.binding {
+		link, cause = nil, cmp.Or(cause, errInterrupted)
+	}
+	facts, decision := c.decide(v, link)
+	if link == nil && decision.Outcome != policy.Refuse {
+		decision = unavailable
+	}
+	if decision.Outcome != policy.Run && c.land("error") {
+		c.reclaim(c.request.Params)
+		c.stop(ctx, v, facts, decision, cause)
+	}
+	return decision.Outcome == policy.Run
+}
+
+var errInterrupted = errors.New("its connection ended while its question was being answered")

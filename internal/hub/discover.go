@@ -182,7 +182,7 @@ func activate(ctx context.Context, s *Session, arguments wire.Object) wire.Reply
 		s.mu.Unlock()
 		s.changed()
 	}
-	definition, _ := wire.ParseObject(e.appendDefinition(nil))
+	definition, _ := wire.ParseObject(e.appendDefinition(nil, true))
 	reply := wire.Object{}.With("ok", []byte("true")).With("status", wire.Quote(status)).With("next", wire.Quote(next)).
 		With("connector", wire.Quote(e.connector)).With("tool", wire.Quote(e.tool.Name))
 	return wire.ToolText(string(append(reply, definition.Without("ok", "status", "next", "connector", "tool")...).JSON()), false)

@@ -149,12 +149,12 @@ func (s *Session) listing(v *view) listing {
 // Tools returns the definitions in the session's list, ours first, and a digest
 // that changes when they do. It waits briefly for servers never listed before.
 func (s *Session) Tools(ctx context.Context) (definitions [][]byte, digest string) {
-	result, digest := s.toolList(ctx)
+	result, digest := s.toolList(ctx, false)
 	return wire.Elements(result.Fields.Get("tools")), digest
 }
 
 // toolList writes the list straight into its reply, since it can run to megabytes.
-func (s *Session) toolList(ctx context.Context) (reply wire.Reply, digest string) {
+func (s *Session) toolList(ctx context.Context, modern bool) (reply wire.Reply, digest string) {
 	v := s.listable(ctx)
 	l := s.listing(v)
 	const open = `{"tools":`
@@ -170,7 +170,7 @@ func (s *Session) toolList(ctx context.Context) (reply wire.Reply, digest string
 		if list[len(list)-1] != '[' {
 			list = append(list, ',')
 		}
-		list = e.appendDefinition(list)
+		list = e.appendDefinition(list, modern)
 	}
 	list = append(list, "]}"...)
 	s.remember(toolsChanged, l.digest)

@@ -17,7 +17,6 @@ import (
 // inventory is every tool that a session may know of, folded or not. It never
 // changes, and sessions that see the same tools share it and its search index.
 type inventory struct {
-	digest  string
 	entries []*entry
 	groups  map[string][]*entry // by connector, for those whose tools are known
 	byName  map[string]*entry
@@ -33,12 +32,12 @@ type entry struct {
 }
 
 // appendDefinition adds the server's own definition, with our name in it.
-func (e *entry) appendDefinition(dst []byte) []byte {
+func (e *entry) appendDefinition(dst []byte, modern bool) []byte {
 	var room [2][8]wire.Member
 	fields := wire.ReadObject(room[0][:], e.tool.Raw)
-	// Some clients drop the whole list over one schema with no type.
-	if schema := wire.ReadObject(room[1][:], fields.Get("inputSchema")); schema.Get("type") == nil {
-		fields = fields.Set("inputSchema", schema.With("type", wire.Quote("object")).JSON())
+	// A legacy client drops the whole list over a result that is not an object.
+	if schema := fields.Get("outputSchema"); schema != nil && !modern && wire.ReadObject(room[1][:], schema).Text("type") != "object" {
+		fields = fields.Without("outputSchema")
 	}
 	return fields.Set("name", wire.Quote(e.name)).Append(dst)
 }
@@ -97,7 +96,6 @@ func (s *Session) takeInventory(v *view) *inventory {
 	h.mu.Unlock()
 	if inv == nil {
 		inv = h.buildInventory(v, naming, catalogs, native.tools)
-		inv.digest = digest
 		h.mu.Lock()
 		maps.DeleteFunc(h.inventories, func(_ string, p weak.Pointer[inventory]) bool { return p.Value() == nil })
 		h.inventories[digest] = weak.Make(inv)

@@ -74,7 +74,7 @@ func (s *Session) merged(ctx context.Context, list upstream.List) [][]byte {
 	fetched := make([][][]byte, len(bindings))
 	var fetches sync.WaitGroup
 	for i, b := range bindings {
-		fetches.Go(func() { fetched[i] = b.list(ctx, v, list, notice) })
+		fetches.Go(func() { fetched[i] = b.list(ctx, list, notice) })
 	}
 	fetches.Wait()
 
@@ -110,7 +110,7 @@ func (s *Session) merged(ctx context.Context, list upstream.List) [][]byte {
 
 // list asks a running server, and spares a stopped one if its answer is cached.
 // A server that takes too long is left out, and the client is told when it is in.
-func (b *binding) list(ctx context.Context, v *view, list upstream.List, notice string) [][]byte {
+func (b *binding) list(ctx context.Context, list upstream.List, notice string) [][]byte {
 	s := b.session
 	cached, fresh := s.hub.pool.Cache.List(b.cacheKey, list)
 	if fresh && b.health().State != upstream.Running {
@@ -123,13 +123,11 @@ func (b *binding) list(ctx context.Context, v *view, list upstream.List, notice 
 		ctx, cancel := context.WithTimeout(s.ctx, connector.DefaultCallTimeout)
 		defer cancel()
 		entries := cached
-		server, link, err := b.connect(ctx, v, false)
-		if err == nil {
-			if entries, err = server.List(ctx, link, list); err != nil {
-				entries = cached
+		_ = b.visit(ctx, func(link *upstream.Link) { // a failure shows in its health
+			if listed, err := link.List(ctx, list); err == nil {
+				entries = listed
 			}
-		}
-		b.restLater()
+		})
 		select {
 		case answer <- entries:
 		case <-gaveUp.Done():

@@ -188,7 +188,7 @@ func (s *Session) catalogOf(ctx context.Context, name string) (*view, *upstream.
 		}
 		decision := policy.AdmitUnasked(v.Facts(c, ""))
 		if decision.Outcome == policy.Run && b != nil && !tried {
-			_, _, cause = b.connect(ctx, v, false)
+			cause = b.visit(ctx, func(*upstream.Link) {})
 			continue
 		} else if decision.Outcome == policy.Run {
 			decision.Code = policy.ConnectorUnavailable

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
@@ -10,6 +11,9 @@ import (
 
 // mostShown is the most that a person can be expected to read on a card.
 const mostShown = 16 << 10
+
+// mostIndented is the most arrays and objects that are laid out over lines.
+const mostIndented = 40
 
 // Question asks a person whether one call may run.
 type Question struct {
@@ -26,7 +30,12 @@ func (q Question) Text() (text string, ok bool) {
 	if len(q.Arguments)+len(q.Tool) > mostShown {
 		return "", false
 	}
-	arguments, err := jsontext.AppendFormat(nil, q.Arguments, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	options := []jsontext.Options{jsontext.AllowInvalidUTF8(true)}
+	// Indented, deep nesting would push what matters out of sight.
+	if bytes.Count(q.Arguments, []byte("["))+bytes.Count(q.Arguments, []byte("{")) <= mostIndented {
+		options = append(options, jsontext.WithIndent("  "))
+	}
+	arguments, err := jsontext.AppendFormat(nil, q.Arguments, options...)
 	if err != nil {
 		return "", false
 	}

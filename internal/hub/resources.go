@@ -15,14 +15,14 @@ import (
 	"dsh-mcp/internal/wire"
 )
 
-func (c *Call) routePrompt(ctx context.Context) *wire.Error {
-	params, err := c.routePromptIn(ctx, c.Params)
+func (c *Call) routePrompt() *wire.Error {
+	params, err := c.routePromptIn(c.Params)
 	c.Params, c.arguments = params, argumentsOf(params)
 	return err
 }
 
 // routePromptIn routes by the name in fields, and puts the server's own name there.
-func (c *Call) routePromptIn(_ context.Context, fields wire.Object) (wire.Object, *wire.Error) {
+func (c *Call) routePromptIn(fields wire.Object) (wire.Object, *wire.Error) {
 	s, name := c.session, fields.Text("name")
 	v := s.current()
 	var ok bool
@@ -58,13 +58,13 @@ func (c *Call) routeResourceIn(ctx context.Context, fields wire.Object) (wire.Ob
 	return fields.With("uri", wire.Quote(c.subject)), nil
 }
 
-func (c *Call) routeCompletion(ctx context.Context) *wire.Error {
+func (c *Call) routeCompletion(ctx context.Context) (err *wire.Error) {
 	ref := c.Params.Object("ref")
-	route := c.routeResourceIn
 	if ref.Text("type") == "ref/prompt" {
-		route = c.routePromptIn
+		ref, err = c.routePromptIn(ref)
+	} else {
+		ref, err = c.routeResourceIn(ctx, ref)
 	}
-	ref, err := route(ctx, ref)
 	c.Params, c.alias = c.Params.With("ref", ref.JSON()), ""
 	c.arguments = c.Params.JSON()
 	return err
@@ -138,7 +138,7 @@ func aliasContents(reply wire.Reply, prefix string) wire.Reply {
 }
 
 // subscribe goes through the pool, which counts the subscribers of a shared server.
-func (c *Call) subscribe(ctx context.Context, line audit.Decision, b *binding, server *upstream.Server, link *upstream.Link) {
+func (c *Call) subscribe(ctx context.Context, line audit.Decision, b *binding, link *upstream.Link) {
 	s := c.session
 	seq, err := s.hub.audit.Decide([]audit.Decision{line})
 	if err != nil {
@@ -158,9 +158,9 @@ func (c *Call) subscribe(ctx context.Context, line audit.Decision, b *binding, s
 	if subscribing {
 		ctx, cancel := context.WithTimeout(ctx, connector.DefaultCallTimeout)
 		defer cancel()
-		err = server.Subscribe(ctx, link, b, c.subject)
+		err = link.Subscribe(ctx, b, c.subject)
 	} else {
-		server.Unsubscribe(b, c.subject)
+		link.Server.Unsubscribe(b, c.subject)
 	}
 	outcome, reply := "ok", wire.Object{}.Reply()
 	if failure, refused := errors.AsType[*wire.Error](err); refused {

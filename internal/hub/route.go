@@ -42,11 +42,12 @@ func (c *Call) routeTool(v *view) *wire.Error {
 }
 
 func (c *Call) routeBridged() *wire.Error {
+	c.bridged = true
 	bridge, _ := wire.ParseObject(c.arguments)
 	if problem := wire.Ambiguity(bridge); problem != nil {
 		return problem
 	}
-	c.bridged, c.connector, c.subject, c.arguments = true, bridge.Text("connector"), bridge.Text("tool"), argumentsOf(bridge)
+	c.connector, c.subject, c.arguments = bridge.Text("connector"), bridge.Text("tool"), argumentsOf(bridge)
 	if c.connector == "" || c.subject == "" || c.arguments[0] != '{' {
 		return wire.Errorf(wire.InvalidParams, `%s needs "connector" and "tool" as strings, and "arguments" as an object`, bridgeCall)
 	}

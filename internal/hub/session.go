@@ -57,9 +57,11 @@ type Session struct {
 	inventory atomic.Pointer[inventory] // the one last built, which routes names
 	warm      atomic.Bool               // it lists, so it wants every catalog
 	settling  atomic.Bool               // a check for changes is on its way
+	asking    atomic.Int32              // the approvals that a person has in front of them
 	routes    routes
 
 	reloadMu sync.Mutex
+	checkMu  sync.Mutex // one check for changes runs at a time, and one more may wait
 
 	mu        sync.Mutex
 	folding   folding
@@ -150,6 +152,8 @@ func (s *Session) changed() {
 		return
 	}
 	time.AfterFunc(settleDelay, func() {
+		s.checkMu.Lock()
+		defer s.checkMu.Unlock()
 		s.settling.Store(false)
 		if s.ctx.Err() != nil {
 			return

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"dsh-mcp/internal/connector"
 	"dsh-mcp/internal/policy"
 	"dsh-mcp/internal/store/audit"
 	"dsh-mcp/internal/store/reviews"
@@ -16,15 +17,23 @@ import (
 // maxConnects bounds the tries of a call whose connector keeps changing under it.
 const maxConnects = 4
 
+// unavailable is the fate of a call that may run, and has no connection to run on.
+var unavailable = policy.Decision{Row: 10, Outcome: policy.Refuse, Code: policy.ConnectorUnavailable}
+
 // consent is a person's yes to this one call, for the definition and the form
 // of the tool that they were shown.
 type consent struct {
 	given             bool
+	key               connector.Key
 	hash, fingerprint string
 }
 
+func consentTo(f policy.Facts, fingerprint string) consent {
+	return consent{true, f.Connector.Key, f.Connector.Hash, fingerprint}
+}
+
 func (c consent) covers(f policy.Facts) bool {
-	return c.given && f.Connector != nil && f.Listed && c.hash == f.Connector.Hash && c.fingerprint == fingerprint(f)
+	return c.given && f.Connector != nil && f.Listed && c == consentTo(f, fingerprint(f))
 }
 
 func fingerprint(f policy.Facts) string {
@@ -57,6 +66,8 @@ func (c *Call) serve() {
 	defer cancel()
 	reply, err := c.answerOurselves(ctx)
 	switch {
+	case err != nil && c.bridged: // many clients show the model no protocol error
+		c.Responder.Reply(misuse("%s", err.Message), nil)
 	case err != nil:
 		c.Responder.Reply(err.Reply(), nil)
 	case reply != nil:
@@ -79,7 +90,7 @@ func (c *Call) answerOurselves(ctx context.Context) (*wire.Reply, *wire.Error) {
 	case "resources/read", "resources/subscribe", "resources/unsubscribe":
 		return nil, c.routeResource(ctx)
 	case "prompts/get":
-		return nil, c.routePrompt(ctx)
+		return nil, c.routePrompt()
 	case "completion/complete":
 		return nil, c.routeCompletion(ctx)
 	}
@@ -91,7 +102,7 @@ func (c *Call) answerOurselves(ctx context.Context) (*wire.Reply, *wire.Error) {
 		return nil, wire.Errorf(wire.InvalidParams, "unknown cursor: every list comes in one page")
 	}
 	if !ok {
-		reply, _ := s.toolList(ctx)
+		reply, _ := s.toolList(ctx, c.Peer.Modern)
 		return &reply, nil
 	}
 	return new(wire.Object{}.With(list.Field, wire.Array(s.merged(ctx, list))).Reply()), nil
@@ -102,7 +113,6 @@ func (c *Call) settle(ctx context.Context) {
 	s := c.session
 	var (
 		bound    *binding // whose link, or failure to get one, is in hand
-		server   *upstream.Server
 		link     *upstream.Link
 		linkErr  error
 		connects int
@@ -111,48 +121,40 @@ func (c *Call) settle(ctx context.Context) {
 	for {
 		v := s.current()
 		b := v.bindings[c.connector]
-		if b != bound || link != nil && !b.holds(v, server, link) {
+		if b != bound || link != nil && !b.holds(v, link) {
 			bound, link, linkErr = b, nil, nil
 		}
 		facts, decision := c.decide(v, link)
+		if linkErr != nil && c.mayRun(v, facts, decision) {
+			decision = unavailable
+		}
+		// An approval outranks the tool list, so it also covers a tool that is not in it.
+		approvable := c.Method == "tools/call" && (decision.Outcome == policy.Review || decision.Code == policy.UnknownTool) && ctx.Err() == nil
 
-		if link == nil && linkErr == nil && c.needsLink(v, facts, decision) {
+		switch {
+		case link == nil && linkErr == nil && c.needsLink(v, facts, decision):
 			if connects++; connects > maxConnects {
 				linkErr = errUnbound
-			} else if server, link, linkErr = b.connect(ctx, v, true); linkErr == nil && c.Peer.LogLevel != "" {
-				link.Conn.EnableLogs(ctx)
-			}
-			if ctx.Err() != nil {
+			} else if link, linkErr = c.connect(ctx, b, v); ctx.Err() != nil {
 				return
 			}
 			continue
-		}
-		// An approval outranks the tool list, so it also covers a tool that is not in it.
-		approvable := decision.Outcome == policy.Review || decision.Code == policy.UnknownTool
-		if approvable && c.Method == "tools/call" && link != nil && s.hub.reviews.Claim(c.reviewed(v, facts), fingerprint(facts)) {
-			c.consent = consent{true, facts.Connector.Hash, fingerprint(facts)}
+		case approvable && link != nil && s.hub.reviews.Claim(c.reviewed(v, facts), fingerprint(facts)):
+			c.consent = consentTo(facts, fingerprint(facts))
 			continue
-		}
-		if decision.Outcome == policy.Review && c.Method == "tools/call" && !asked && v.Settings.AskInClient {
+		case approvable && decision.Outcome == policy.Review && !asked && v.Settings.AskInClient:
 			asked = true
-			shown := c.shownFingerprint(b, facts)
-			if c.Responder.Approve(ctx, Question{c.connector, c.subject, c.arguments, decision.Code.Reason()}) {
-				c.consent = consent{true, facts.Connector.Hash, shown}
+			if shown := c.shownFingerprint(b, facts); c.askPerson(ctx, decision) {
+				c.consent, linkErr = consentTo(facts, shown), nil
 			}
-			if link != nil && server.Live() != link {
+			if link != nil && link.Server.Live() != link {
 				link = nil // its tools may have changed while the person thought
 			}
 			continue
-		}
-
-		if decision.Outcome == policy.Run && link == nil {
-			decision = policy.Decision{Row: 10, Outcome: policy.Refuse, Code: policy.ConnectorUnavailable}
-		}
-		switch {
 		case decision.Outcome != policy.Run:
-			c.stop(v, facts, decision, linkErr)
+			c.stop(ctx, v, facts, decision, linkErr)
 		case c.Method == "resources/subscribe" || c.Method == "resources/unsubscribe":
-			c.subscribe(ctx, c.auditLine(v, decision), b, server, link)
+			c.subscribe(ctx, c.auditLine(v, decision), b, link)
 		default:
 			c.prepare(b, link, facts)
 			send([]*Call{c}, []audit.Decision{c.auditLine(v, decision)}, nil)
@@ -161,28 +163,41 @@ func (c *Call) settle(ctx context.Context) {
 	}
 }
 
-// holds reports whether link is still the binding's under v.
-func (b *binding) holds(v *view, server *upstream.Server, link *upstream.Link) bool {
-	current, _ := b.acquire(v, true)
-	return current == server && link.Conn.Usable()
+func (c *Call) connect(ctx context.Context, b *binding, v *view) (*upstream.Link, error) {
+	link, err := b.connect(ctx, v)
+	if err != nil || c.Peer.LogLevel == "" || !link.Conn.NeedsLogLevel() {
+		return link, err
+	}
+	link.Conn.EnableLogs(ctx)
+	return link.Server.Connect(ctx) // its tools may have changed meanwhile
+}
+
+// askPerson reports whether a person said yes. They are not buried in questions:
+// past the limit, a call is held as if nobody could be asked.
+func (c *Call) askPerson(ctx context.Context, d policy.Decision) bool {
+	defer c.session.asking.Add(-1)
+	return c.session.asking.Add(1) <= reviews.MaxWaiting && c.Responder.Approve(ctx, Question{c.connector, c.subject, c.arguments, d.Code.Reason()})
+}
+
+// mayRun reports whether the call runs, or has an approval that only the live
+// tool list can bear out.
+func (c *Call) mayRun(v *view, facts policy.Facts, d policy.Decision) bool {
+	if d.Outcome != policy.Review {
+		return d.Outcome == policy.Run
+	}
+	if c.consent.given || len(facts.Connector.ApprovedFingerprints(c.subject, v.Root, time.Now())) > 0 {
+		return true
+	}
+	_, approved := c.session.hub.reviews.Approved(c.reviewed(v, facts))
+	return approved
 }
 
 // needsLink reports whether the live tool list could change the call's fate. A
 // call that would be held in any case starts no server.
 func (c *Call) needsLink(v *view, facts policy.Facts, d policy.Decision) bool {
-	switch {
-	case d.Outcome == policy.Run || d.Code == policy.ConnectorUnavailable:
-		return true
-	case d.Outcome != policy.Review || c.Method != "tools/call":
-		return false
-	case c.consent.given || len(facts.Connector.ApprovedFingerprints(c.subject, v.Root, time.Now())) > 0:
-		return true
-	}
-	if _, approved := c.session.hub.reviews.Approved(c.reviewed(v, facts)); approved {
-		return true
-	}
 	// An approval is bound to the tool's definition, which must be known first.
-	return d.Code != policy.LayerBroken && v.bindings[c.connector].catalog() == nil
+	unlisted := d.Code == policy.ReviewAll && v.bindings[c.connector].catalog() == nil
+	return d.Code == policy.ConnectorUnavailable || unlisted || c.mayRun(v, facts, d)
 }
 
 func (c *Call) reviewed(v *view, facts policy.Facts) reviews.Call {
@@ -198,13 +213,13 @@ func (c *Call) shownFingerprint(b *binding, facts policy.Facts) string {
 }
 
 // stop records a call that does not run, and tells the agent what would let it.
-func (c *Call) stop(v *view, facts policy.Facts, d policy.Decision, cause error) {
+func (c *Call) stop(ctx context.Context, v *view, facts policy.Facts, d policy.Decision, cause error) {
 	h := c.session.hub
 	request := ""
 	if d.Code != policy.ConnectorUnavailable {
 		cause = nil
 	}
-	if d.Outcome == policy.Review {
+	if d.Outcome == policy.Review && ctx.Err() == nil { // nobody would repeat a withdrawn call
 		var err error
 		request, err = h.reviews.Hold(reviews.Request{
 			Call: c.reviewed(v, facts), Fingerprint: c.shownFingerprint(v.bindings[c.connector], facts),
@@ -233,12 +248,18 @@ func (c *Call) stop(v *view, facts policy.Facts, d policy.Decision, cause error)
 	c.turnDown(verdict, nil)
 }
 
-// resend decides once more a call that its server never acted on.
-func (c *Call) resend(params wire.Object) {
-	c.resent, c.Params = true, params.Clone()
-	if c.Method == "tools/call" {
+// reclaim takes the params back from the connection, since those that came with
+// the call were valid only until it was sent.
+func (c *Call) reclaim(params wire.Object) {
+	if c.Params = params.Clone(); c.Method == "tools/call" {
 		c.arguments = argumentsOf(c.Params)
 	}
+}
+
+// resend decides once more a call that its server never acted on.
+func (c *Call) resend(params wire.Object) {
+	c.resent = true
+	c.reclaim(params)
 	go func() {
 		ctx, cancel := c.waiting()
 		defer cancel()

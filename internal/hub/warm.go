@@ -4,6 +4,9 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/upstream"
 )
 
 const (
@@ -57,20 +60,49 @@ func (s *Session) fetchCatalogs(v *view) {
 	}
 }
 
-func (b *binding) fetch() {
+// fetch has the catalog brought up to date. A failure shows in the health.
+func (b *binding) fetch() { _ = b.visit(b.session.ctx, func(*upstream.Link) {}) }
+
+// visit starts the server if need be, only to list something, and keeps it up
+// while list runs. It does nothing if the connector may no longer start unasked.
+func (b *binding) visit(ctx context.Context, list func(*upstream.Link)) error {
+	b.addVisitor(1)
+	defer b.restLater()
+	defer b.addVisitor(-1)
+	link, err := b.startInTurn(ctx)
+	if err == nil {
+		list(link)
+	}
+	return err
+}
+
+func (b *binding) addVisitor(n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.visitors += n
+}
+
+func (b *binding) startInTurn(ctx context.Context) (*upstream.Link, error) {
 	s := b.session
-	select {
-	case s.hub.starts <- struct{}{}:
-	case <-s.ctx.Done():
-		return
+	if b.health().State != upstream.Running {
+		select {
+		case s.hub.starts <- struct{}{}:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+		leave := sync.OnceFunc(func() { <-s.hub.starts })
+		defer time.AfterFunc(startSlot, leave).Stop()
+		defer leave()
 	}
-	leave := sync.OnceFunc(func() { <-s.hub.starts })
-	defer time.AfterFunc(startSlot, leave).Stop()
-	defer leave()
-	if v := s.current(); v.bindings[b.name] == b && s.ctx.Err() == nil {
-		_, _, _ = b.connect(s.ctx, v, false) // a failure shows in its health
-		b.restLater()
+	v := s.current()
+	if v.bindings[b.name] != b || s.ctx.Err() != nil || policy.AdmitUnasked(v.Facts(v.lookup(b.name), "")).Outcome != policy.Run {
+		return nil, errUnbound
 	}
+	server, err := b.acquire(v, false)
+	if err != nil {
+		return nil, err
+	}
+	return server.Connect(ctx)
 }
 
 // listable returns the view once its catalogs are in, or have had their time.

@@ -42,6 +42,25 @@ func childEnvironment(parent, inherit []string, own map[string]string) []string 
 	return slices.Sorted(maps.Values(chosen))
 }
 
+// inheritedSecrets returns the values in a child's environment that came from
+// ours and may be credentials: those of inheritEnv, and a proxy's password.
+func inheritedSecrets(environ []string, own map[string]string) (values []string) {
+	base := strings.Fields(baseEnvironment)
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		_, declared := own[name]
+		switch name = strings.ToUpper(name); {
+		case declared:
+		case !matchesAny(base, name):
+			values = append(values, value)
+		case strings.HasSuffix(name, "_PROXY") && strings.Contains(value, "@"):
+			login := value[:strings.LastIndexByte(value, '@')]
+			values = append(values, login[strings.LastIndexAny(login, ":/")+1:])
+		}
+	}
+	return values
+}
+
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		prefix, open := strings.CutSuffix(pattern, "*")

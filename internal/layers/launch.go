@@ -43,6 +43,7 @@ func (l *Loader) Launch(s *Snapshot, c *connector.Connector) (*connector.Launch,
 		return nil, err
 	}
 	launch.Environ = childEnvironment(os.Environ(), s.Settings.InheritEnv, d.Env)
+	launch.Secrets = append(launch.Secrets, inheritedSecrets(launch.Environ, d.Env)...)
 	return launch, nil
 }
 

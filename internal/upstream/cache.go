@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -83,7 +84,7 @@ func (c *Cache) Recheck() {
 // putCatalog returns the catalog to use from now on: the old one if it is equal.
 func (c *Cache) putCatalog(key string, catalog *Catalog) *Catalog {
 	old, fresh := c.Catalog(key)
-	if old != nil && old.Digest == catalog.Digest {
+	if old != nil && old.Digest == catalog.Digest && slices.EqualFunc(old.Tools, catalog.Tools, sameEvidence) {
 		if catalog = old; fresh {
 			return catalog
 		}
@@ -97,6 +98,11 @@ func (c *Cache) putCatalog(key string, catalog *Catalog) *Catalog {
 	defer c.mu.Unlock()
 	c.catalogs[key] = cached{catalog, time.Now()}
 	return catalog
+}
+
+// sameEvidence compares all that a decision reads, so that none rests on a file.
+func sameEvidence(a, b connector.Tool) bool {
+	return a.Name == b.Name && a.Fingerprint == b.Fingerprint && a.ReadOnly == b.ReadOnly && a.Destructive == b.Destructive
 }
 
 func flag(set bool) byte {

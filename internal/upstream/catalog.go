@@ -66,8 +66,10 @@ func (c *Conn) fetch(ctx context.Context, list List) (entries [][]byte, warning 
 	params, size, barren := wire.Object{}, 0, 0
 	for {
 		page, err := c.call(ctx, list.Method, params)
-		if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Code == wire.MethodNotFound && len(cursors) == 0 {
-			return nil, "", nil
+		// An empty cursor is a real one, and also a common way to say "no more".
+		mayBeOver := string(params.Get("cursor")) == `""`
+		if failure, ok := errors.AsType[*wire.Error](err); ok && (mayBeOver || failure.Code == wire.MethodNotFound && len(cursors) == 0) {
+			return entries, "", nil
 		} else if err != nil {
 			return nil, "", fmt.Errorf("%s: %w", list.Method, err)
 		}
@@ -80,13 +82,11 @@ func (c *Conn) fetch(ctx context.Context, list List) (entries [][]byte, warning 
 				return entries, "", errListTooLong
 			}
 			seen[string(entry)], barren = true, 0
-			entries = append(entries, entry)
+			entries = append(entries, list.mend(entry))
 		}
 		cursor := page.Get("nextCursor")
 		switch {
-		case cursor == nil || string(cursor) == "null":
-			return entries, "", nil
-		case cursors[string(cursor)] && string(cursor) == `""`: // a common way to say "no more"
+		case cursor == nil || string(cursor) == "null" || mayBeOver && cursors[string(cursor)]:
 			return entries, "", nil
 		case cursors[string(cursor)] || barren == maxBarrenPages:
 			return entries, "its " + list.Method + " pages never end, so the listing stopped", nil
@@ -141,7 +141,7 @@ func (c *Conn) fetchCatalog(ctx context.Context) (*Catalog, error) {
 // checkSchema rejects what would make a client throw away the whole list.
 func (c *Conn) checkSchema(tool *connector.Tool) error {
 	definition, _ := wire.ParseObject(tool.Raw)
-	if kind := definition.Object("inputSchema").Get("type"); kind != nil && wire.Text(kind) != "object" {
+	if definition.Object("inputSchema").Text("type") != "object" {
 		return errors.New(`its inputSchema does not have "type": "object"`)
 	}
 	if _, overHTTP := c.transport.(*httpTransport); overHTTP && c.modern() {

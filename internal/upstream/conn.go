@@ -17,14 +17,15 @@ import (
 // Conn is one connection to a server. It gives requests its own ids, so any
 // number of clients can share it.
 type Conn struct {
-	transport transport
-	root      string
-	scrubber  func() *strings.Replacer
-	events    func(m *wire.Message, b *wire.Batch) // notifications that belong to no request
-	revision  atomic.Pointer[string]
-	logging   atomic.Bool // a legacy server was asked for its log messages
-	unusable  atomic.Bool
-	done      chan struct{}
+	transport   transport
+	root        string
+	scrubber    func() *strings.Replacer
+	credentials func() *strings.Replacer
+	events      func(m *wire.Message, b *wire.Batch) // notifications that belong to no request
+	revision    atomic.Pointer[string]
+	logging     atomic.Bool // a legacy server was asked for its log messages
+	unusable    atomic.Bool
+	done        chan struct{}
 
 	// Info is set by the handshake.
 	Info Info
@@ -32,6 +33,7 @@ type Conn struct {
 	mu      sync.Mutex
 	lastID  int64
 	pending map[int64]*Request
+	newest  newest
 	alarm   *time.Timer // one timer serves every deadline
 	alarmAt time.Time
 	retired bool
@@ -50,6 +52,13 @@ func (c *Conn) modern() bool { return c.version() == wire.Modern }
 
 func (c *Conn) scrub(text string) string { return c.scrubber().Replace(text) }
 
+// failure is why the connection has ended, or nil.
+func (c *Conn) failure() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
 // Usable reports whether the connection still takes requests.
 func (c *Conn) Usable() bool { return !c.unusable.Load() }
 
@@ -67,12 +76,19 @@ func (c *Conn) register(r *Request) (int64, error) {
 	c.lastID++
 	r.id = c.lastID
 	c.pending[r.id] = r
+	if r.Peer != nil {
+		c.newest = newest{r.id, r.Agent, c.newest.alone && c.newest.agent == r.Agent}
+	}
+	c.startClock(r)
+	return r.id, nil
+}
+
+func (c *Conn) startClock(r *Request) {
 	if r.Timeout > 0 {
 		now := time.Now()
 		r.deadline, r.ceiling = now.Add(r.Timeout), now.Add(progressCeiling*r.Timeout)
 		c.wakeBy(r.deadline)
 	}
-	return r.id, nil
 }
 
 // take is the one way out of the table of requests in flight: whoever gets the
@@ -85,10 +101,7 @@ func (c *Conn) take(id int64) *Request {
 		return nil
 	}
 	delete(c.pending, id)
-	if r.endAsking != nil {
-		r.endAsking()
-		r.questions, r.endAsking = nil, nil
-	}
+	r.leaveQuestions()
 	c.closeIfDrained()
 	return r
 }
@@ -127,7 +140,7 @@ func (c *Conn) expire() {
 	var late []int64
 	for id, r := range c.pending {
 		switch {
-		case r.Timeout == 0 || r.asking > 0:
+		case r.Timeout == 0 || len(r.questions) > 0:
 		case r.deadline.After(now):
 			c.wakeBy(r.deadline)
 		default:

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func (c *Conn) offered(client wire.Object) wire.Object {
 // dial connects and shakes hands. With knownLegacy it skips the probe.
 func dial(ctx context.Context, home store.Home, t Target, knownLegacy bool, events func(*wire.Message, *wire.Batch)) (*Conn, error) {
 	c := &Conn{
-		root: t.Root, scrubber: sync.OnceValue(t.Scrubber), events: events,
+		root: t.Root, scrubber: sync.OnceValue(t.Scrubber), credentials: sync.OnceValue(t.CredentialScrubber), events: events,
 		done: make(chan struct{}), pending: map[int64]*Request{},
 	}
 	var process *stdioTransport
@@ -94,7 +95,7 @@ func dial(ctx context.Context, home store.Home, t Target, knownLegacy bool, even
 	case errors.Is(err, errProbeHarmed) && ctx.Err() == nil:
 		return dial(ctx, home, t, true, events)
 	case process != nil && unsent:
-		err = c.err // its exit status says more than the broken pipe
+		err = cmp.Or(c.failure(), err) // its exit status says more than the broken pipe
 	case process != nil && ctx.Err() != nil:
 		err = fmt.Errorf("%w%s", context.Cause(ctx), process.lastWords())
 	}

@@ -3,20 +3,13 @@ package upstream
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"dsh-mcp/internal/wire"
 )
-
-// maxQuestions bounds the questions that one request may have open.
-const maxQuestions = 16
 
 // receive handles one message from the server. Over HTTP, cause is the request
 // on whose stream it came.
@@ -68,6 +61,9 @@ func (c *Conn) receiveReply(m *wire.Message, b *wire.Batch) {
 		r.Caller.Done(wire.Reply{Error: wire.MapStrings(m.Error, c.scrub)}, nil, b)
 	case r.kept != nil && m.NeedsInput():
 		go c.settleInput(r, m.Clone())
+	case m.IsToolError():
+		// Most servers report a refused credential this way.
+		r.Caller.Done(wire.Result(wire.MapStrings(m.Result, c.credentials().Replace)), nil, b)
 	default:
 		r.Caller.Done(m.Reply, nil, b)
 	}
@@ -85,7 +81,10 @@ func (c *Conn) receiveNotification(m *wire.Message, cause int64, b *wire.Batch) 
 		if data := m.Params.Get("data"); data != nil {
 			m.Params = m.Params.With("data", wire.MapStrings(data, c.scrub))
 		}
-		if r, _ := c.causeOf(cause); r != nil {
+		c.mu.Lock()
+		r, _ := c.causeOf(cause)
+		c.mu.Unlock()
+		if r != nil {
 			r.Caller.Notify(m, b)
 			return
 		}
@@ -109,14 +108,16 @@ func (c *Conn) progressed(id int64) *Request {
 }
 
 // causeOf finds the request behind a server's own message. On stdio nothing says
-// which it is, so there is one only while all in flight are from one client.
+// which it is, so there is one only while all in flight are from one client. The
+// lock is held.
 func (c *Conn) causeOf(cause int64) (r *Request, ambiguous bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	if cause != 0 {
 		if r = c.pending[cause]; r == nil || r.Peer == nil {
 			return nil, false
 		}
+		return r, false
+	}
+	if r = c.pending[c.newest.id]; r != nil && c.newest.alone {
 		return r, false
 	}
 	for _, other := range c.pending {
@@ -128,75 +129,16 @@ func (c *Conn) causeOf(cause int64) (r *Request, ambiguous bool) {
 			r = other
 		}
 	}
+	if r != nil {
+		c.newest = newest{r.id, r.Agent, true}
+	}
 	return r, false
 }
 
-func (c *Conn) receiveRequest(m *wire.Message, cause int64, b *wire.Batch) {
-	id := bytes.Clone(m.ID)
-	answer := func(reply wire.Reply, b *wire.Batch) {
-		_ = c.transport.send(&wire.Message{ID: id, Reply: reply}, nil, b) // a broken connection reports itself
-	}
-	if reply, ok := c.answerOurselves(m.Method); ok {
-		answer(reply, b)
-		return
-	}
-	switch r, ambiguous := c.causeOf(cause); {
-	case ambiguous:
-		answer(wire.Errorf(wire.Refused, "several clients have calls in flight, so it is not known whom to ask; set share: session on this connector").Reply(), b)
-	case r == nil:
-		answer(nobodyToAsk(), b)
-	default:
-		method, params := m.Method, m.Params.Clone()
-		go func() { answer(c.ask(r, method, params), nil) }()
-	}
-}
-
-func nobodyToAsk() wire.Reply {
-	return wire.Errorf(wire.MethodNotFound, "there is no client that can answer this").Reply()
-}
-
-// answerOurselves deals with all but the questions that only a client can answer.
-func (c *Conn) answerOurselves(method string) (wire.Reply, bool) {
-	switch {
-	case method == "elicitation/create" || method == "sampling/createMessage":
-		return wire.Reply{}, false
-	case method == "ping":
-		return wire.Object{}.Reply(), true
-	case method == "roots/list" && c.root != "":
-		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(c.root), "/")}
-		root := map[string]string{"uri": uri.String(), "name": filepath.Base(c.root)}
-		return wire.Result(wire.Marshal(map[string]any{"roots": []any{root}})), true
-	}
-	return wire.Errorf(wire.MethodNotFound, "method not found").Reply(), true
-}
-
-// ask puts a question to r's client. The clock of r stops while a person thinks.
-func (c *Conn) ask(r *Request, method string, params wire.Object) wire.Reply {
-	if reply, ok := c.answerOurselves(method); ok {
-		return reply
-	}
-	c.mu.Lock()
-	if r.cancelled || r.asking == maxQuestions || !r.Peer.Can(method) {
-		c.mu.Unlock()
-		return nobodyToAsk()
-	}
-	if r.questions == nil {
-		r.questions, r.endAsking = context.WithCancel(context.Background())
-	}
-	ctx, cancel := context.WithTimeout(r.questions, AskTimeout)
-	defer cancel()
-	r.asking++
-	c.mu.Unlock()
-
-	reply := r.Caller.Ask(ctx, method, params)
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	r.asking--
-	if r.Timeout > 0 && c.err == nil {
-		now := time.Now()
-		r.deadline, r.ceiling = now.Add(r.Timeout), now.Add(progressCeiling*r.Timeout)
-		c.wakeBy(r.deadline)
-	}
-	return reply
+// newest is the latest request of a client. It spares causeOf a search for each
+// of a server's log messages.
+type newest struct {
+	id    int64
+	agent any
+	alone bool // it is known that no other client has a request in flight
 }

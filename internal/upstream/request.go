@@ -12,7 +12,7 @@ import (
 )
 
 // Caller hears of one request's fate. Bytes it is given are valid only during
-// the method, and only Ask may wait.
+// the method, and only Ask and Proceed may wait.
 type Caller interface {
 	// Done is called once, unless the request is cancelled first.
 	Done(reply wire.Reply, err error, b *wire.Batch)
@@ -21,7 +21,8 @@ type Caller interface {
 	// Ask puts a server's question to the client.
 	Ask(ctx context.Context, method string, params wire.Object) wire.Reply
 	// Proceed says whether the request may be sent again after a wait for input.
-	Proceed() error
+	// After a no, Done is not called.
+	Proceed() bool
 }
 
 // Request is one request on its way to a server.
@@ -45,9 +46,7 @@ type Request struct {
 	rounds    int
 	deadline  time.Time
 	ceiling   time.Time
-	questions context.Context // ends with the request; made by its first question
-	endAsking context.CancelFunc
-	asking    int
+	questions []*question // its clock stops while there are any
 	cancelled bool
 }
 
@@ -114,9 +113,7 @@ func (c *Conn) Cancel(r *Request, reason string) {
 	c.mu.Lock()
 	r.cancelled = true
 	id := r.id
-	if r.endAsking != nil {
-		r.endAsking()
-	}
+	r.leaveQuestions()
 	c.mu.Unlock()
 	if c.take(id) != nil {
 		c.tellCancelled(id, reason)
@@ -147,18 +144,16 @@ func (c *Conn) settleInput(r *Request, reply wire.Reply) {
 	}
 	var answers wire.Object
 	for _, question := range reply.InputRequests() {
-		answer := c.ask(r, question.Method, question.Params)
+		answer := c.answerInput(r, question)
 		if failure := answer.Failure(); failure != nil {
 			fail(fmt.Errorf("the server needs an answer to %.40q: %w", question.Method, failure))
 			return
 		}
 		answers = answers.With(question.Key, answer.Result)
 	}
-	if err := r.Caller.Proceed(); err != nil {
-		fail(err)
-		return
+	if r.Caller.Proceed() {
+		c.transmit(r, reply.Retry(r.kept, answers), nil)
 	}
-	c.transmit(r, reply.Retry(r.kept, answers), nil)
 }
 
 // waiter is the Caller of a request of our own.
@@ -183,7 +178,7 @@ func (waiter) Notify(*wire.Message, *wire.Batch) {}
 
 func (waiter) Ask(context.Context, string, wire.Object) wire.Reply { return nobodyToAsk() }
 
-func (waiter) Proceed() error { return nil }
+func (waiter) Proceed() bool { return true }
 
 func (c *Conn) begin(method string, params wire.Object) (*Request, waiter) {
 	w := make(waiter, 1)

@@ -48,8 +48,11 @@ type Health struct {
 // Link is a connection and the tools that it listed: the only evidence on which
 // a call may run.
 type Link struct {
+	Server  *Server
 	Conn    *Conn
 	Catalog *Catalog
+
+	notices int64 // how many had come when the listing began
 }
 
 // Server keeps one connection alive for its holders.
@@ -59,6 +62,7 @@ type Server struct {
 	ctx          context.Context // ends with the last holder
 	stop         context.CancelCauseFunc
 	live         atomic.Pointer[Link]
+	notices      atomic.Int64 // counts tools/list_changed
 
 	mu         sync.Mutex
 	target     Target
@@ -67,7 +71,6 @@ type Server struct {
 	conn       *Conn
 	catalog    *Catalog // the last good one
 	attempt    *attempt
-	notices    int // counts tools/list_changed
 	refreshGap time.Duration
 	timer      *time.Timer
 	health     Health
@@ -101,7 +104,9 @@ func (s *Server) Status() (*Catalog, Health) {
 }
 
 // Connect returns the link, starting the server or listing its tools if need be.
+// Its listing began after every change notice that came before this call.
 func (s *Server) Connect(ctx context.Context) (*Link, error) {
+	notices := s.notices.Load()
 	for retried := false; ; {
 		if link := s.Live(); link != nil {
 			return link, nil
@@ -119,10 +124,13 @@ func (s *Server) Connect(ctx context.Context) (*Link, error) {
 		}
 		select {
 		case <-done:
-			if !a.interrupted || retried {
+			switch {
+			case a.err == nil && a.link.notices < notices:
+			case a.interrupted && !retried:
+				retried = true
+			default:
 				return a.link, a.err
 			}
-			retried = true
 		case <-later:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
@@ -182,9 +190,8 @@ func (s *Server) run(a *attempt) {
 	if fresh {
 		conn, a.err = s.open(ctx, target)
 	}
-	notices := 0
 	if a.err == nil {
-		if a.link, notices, a.err = s.list(ctx, conn); a.err != nil {
+		if a.link, a.err = s.list(ctx, conn); a.err != nil {
 			a.interrupted, a.err = interrupted(a.err), conn.Clean(a.err)
 		}
 	}
@@ -211,7 +218,7 @@ func (s *Server) run(a *attempt) {
 		if s.refreshGap = min(2*s.refreshGap, maxRefreshGap); s.catalog != before || fresh {
 			s.refreshGap = minRefreshGap
 		}
-		if notices == s.notices {
+		if a.link.notices == s.notices.Load() {
 			s.live.Store(a.link)
 		} else {
 			s.schedule(s.refreshGap)
@@ -269,9 +276,7 @@ func (s *Server) lose(conn *Conn) {
 	}
 	s.conn = nil
 	s.live.Store(nil)
-	conn.mu.Lock()
-	err := conn.err
-	conn.mu.Unlock()
+	err := conn.failure()
 	if err == nil || errors.Is(err, errStopped) { // we retired it, so it is no failure
 		s.health.State = Idle
 		return
@@ -309,30 +314,27 @@ func (s *Server) schedule(delay time.Duration) {
 	})
 }
 
-// list fetches the tools, once more if they changed meanwhile. It returns the
-// count of notices that the listing reflects.
-func (s *Server) list(ctx context.Context, conn *Conn) (link *Link, notices int, err error) {
+// list fetches the tools, once more if they changed meanwhile.
+func (s *Server) list(ctx context.Context, conn *Conn) (link *Link, _ error) {
 	for range 2 {
-		s.mu.Lock()
-		current := s.notices
-		s.mu.Unlock()
-		if link != nil && current == notices {
+		notices := s.notices.Load()
+		if link != nil && link.notices == notices {
 			break
 		}
 		catalog, err := conn.fetchCatalog(ctx)
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
-		link, notices = &Link{conn, s.pool.Cache.putCatalog(s.cacheKey, catalog)}, current
+		link = &Link{s, conn, s.pool.Cache.putCatalog(s.cacheKey, catalog), notices}
 	}
-	return link, notices, nil
+	return link, nil
 }
 
 // toolsChanged ends the evidence at once, and has the list fetched again.
 func (s *Server) toolsChanged() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.notices++
+	s.notices.Add(1)
 	if s.live.Swap(nil) != nil {
 		s.schedule(s.refreshGap)
 	}
@@ -348,7 +350,8 @@ func (s *Server) announce() {
 }
 
 // List fetches a list other than the tools, and caches it.
-func (s *Server) List(ctx context.Context, link *Link, list List) ([][]byte, error) {
+func (link *Link) List(ctx context.Context, list List) ([][]byte, error) {
+	s := link.Server
 	entries, _, err := link.Conn.fetch(ctx, list)
 	if err != nil && !errors.Is(err, errListTooLong) {
 		return nil, link.Conn.Clean(err)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"sync"
 	"time"
 
@@ -121,7 +120,8 @@ func (t *stdioTransport) close() {
 			}
 		}
 	})
-	<-t.finished
+	// The reader may be stuck on a client that has stopped reading.
+	closedWithin(t.finished, termGrace)
 }
 
 func closedWithin(done <-chan struct{}, limit time.Duration) bool {
@@ -139,7 +139,7 @@ func (t *stdioTransport) Idle() { t.batch.Flush() }
 
 func (t *stdioTransport) TooLong(id []byte) {
 	err := fmt.Errorf("the server sent a message over the limit of %d MiB; ask it for less", wire.MaxMessage>>20)
-	if n, parseErr := strconv.ParseInt(string(id), 10, 64); parseErr == nil {
+	if n := ourID(id); n != 0 {
 		t.conn.fail(n, err)
 	} else {
 		t.conn.failAll(err)

@@ -43,7 +43,8 @@ func (s *Server) event(m *wire.Message, b *wire.Batch) {
 
 // Subscribe has updates of a resource sent to h, across restarts too. The server
 // sees one subscription however many holders want it.
-func (s *Server) Subscribe(ctx context.Context, link *Link, h Holder, uri string) error {
+func (link *Link) Subscribe(ctx context.Context, h Holder, uri string) error {
+	s := link.Server
 	s.setWanted(h, uri, true)
 	err := s.watchResource(ctx, link.Conn, uri)
 	if err != nil {

@@ -112,10 +112,11 @@ func shutOut(err error) bool {
 	return errors.Is(err, remote.ErrUnreachable) || errors.Is(err, ErrNeedsLogin)
 }
 
-// TurnedAway reports whether an HTTP request is known not to have run.
+// TurnedAway reports whether a request is known not to have run.
 func TurnedAway(err error) bool {
 	_, status := errors.AsType[*remote.StatusError](err)
-	return (status || shutOut(err) || errors.Is(err, remote.ErrSessionExpired)) && !errors.Is(err, remote.ErrOutcomeUnknown)
+	_, unsent := errors.AsType[*UnsentError](err)
+	return (status || unsent || shutOut(err) || errors.Is(err, remote.ErrSessionExpired)) && !errors.Is(err, remote.ErrOutcomeUnknown)
 }
 
 // interrupted reports whether a request lost its link or its session.

@@ -1,9 +1,6 @@
 package wire
 
-import (
-	"bytes"
-	"slices"
-)
+import "slices"
 
 // The protocol has two eras. Legacy revisions shake hands and let a server send
 // requests. The modern one is stateless: each request says who is asking, and a
@@ -115,7 +112,11 @@ func (r Reply) ForLegacy() Reply {
 	if Text(r.Fields.Get("resultType")) != "complete" {
 		return r
 	}
-	return r.Fields.Without("resultType", "ttlMs", "cacheScope").WithoutMeta(MetaServerInfo).Reply()
+	fields := r.Fields.Without("resultType", "ttlMs", "cacheScope").WithoutMeta(MetaServerInfo)
+	if content := fields.Get("structuredContent"); content != nil && content[0] != '{' {
+		fields = fields.Without("structuredContent") // a legacy client would refuse the whole result
+	}
+	return fields.Reply()
 }
 
 // ForModern gives a reply to method what the modern era requires of it.
@@ -141,7 +142,7 @@ func (r Reply) ForModern(method string, serverInfo []byte) Reply {
 
 // NeedsInput reports whether r is a modern server's request for input.
 func (r Reply) NeedsInput() bool {
-	return bytes.Equal(r.Fields.Get("resultType"), []byte(`"input_required"`))
+	return string(unquote(r.Fields.Get("resultType"))) == "input_required"
 }
 
 // InputRequest is a server's question, under the key that its answer must carry.
@@ -159,6 +160,20 @@ func (r Reply) InputRequests() []InputRequest {
 		requests = append(requests, InputRequest{string(m.Name), request.Text("method"), request.Object("params")})
 	}
 	return requests
+}
+
+// MapInputRequests returns r with the params of each question passed through f.
+func (r Reply) MapInputRequests(f func(method string, params Object) Object) Reply {
+	requests := r.Fields.Object("inputRequests")
+	if requests == nil {
+		return r
+	}
+	for i, m := range requests {
+		if request, _ := ParseObject(m.Value); request.Object("params") != nil {
+			requests[i].Value = request.With("params", f(request.Text("method"), request.Object("params")).JSON()).JSON()
+		}
+	}
+	return r.Fields.With("inputRequests", requests.JSON()).Reply()
 }
 
 // InputRequired puts a question to a modern client, who must send state back.

@@ -45,9 +45,9 @@ func ReadObject(scratch Object, data []byte) Object {
 
 // Get returns the value of name, or nil. Of a repeated name it is the last.
 func (o Object) Get(name string) []byte {
-	for i := len(o) - 1; i >= 0; i-- {
-		if string(o[i].Name) == name {
-			return o[i].Value
+	for _, m := range slices.Backward(o) {
+		if string(m.Name) == name {
+			return m.Value
 		}
 	}
 	return nil

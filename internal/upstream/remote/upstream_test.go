@@ -69,7 +69,7 @@ func (c *toolCall) Done(r wire.Reply, err error, _ *wire.Batch) {
 	c.done <- news{body: string(r.Result) + string(r.Error), err: err}
 }
 func (c *toolCall) Notify(*wire.Message, *wire.Batch) { c.progress.Add(1) }
-func (c *toolCall) Proceed() error                    { return nil }
+func (c *toolCall) Proceed() bool                     { return true }
 func (c *toolCall) Ask(context.Context, string, wire.Object) wire.Reply {
 	return wire.Result([]byte(`{"action":"accept","content":{}}`))
 }
