@@ -193,3 +193,10 @@ func TestGatewayEndsThoughItsClientHasStoppedReading(t *testing.T) {
 	testkit.Eventually(t, "the gateway to end", func() bool { return !testkit.Running(cmd.Process.Pid) })
 	awaitEnded(t, f)
 }
+
+func TestBannerWithNoLineBreakDoesNotHideTheHandshake(t *testing.T) {
+	t.Parallel()
+	const reply = `{"jsonrpc":"2.0","id":{{id}},"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}}`
+	s, _ := allowedFake(t, fake.Script{Tools: fakeTools("work"), On: fakeSteps{"initialize": {fake.Say("Loading {plugins}... " + reply)}}}, entryFields{"startupTimeoutMs": 10000})
+	s.Serve().MustCall("fake__work", "")
+}

@@ -158,3 +158,15 @@ func TestOnlyServesOneConnectorUnderTheSamePolicy(t *testing.T) {
 	c.MustStop("other__echo", "{}", "unknown-tool")
 	c.MustStop("mcp_bridge_call", `{"connector":"other","tool":"echo"}`, "unknown-tool")
 }
+
+func TestSubscriberHearsOfWhatLiesUnderItsResource(t *testing.T) {
+	t.Parallel()
+	s, _, second := twoLibraries(t)
+	c := s.Serve()
+	c.Request("resources/subscribe", `{"uri":"dsh-mcp://second/doc://readme"}`)
+	updated := func(uri string) string {
+		return fake.Notification("notifications/resources/updated", `{"uri":"`+uri+`"}`)
+	}
+	second.Push(updated("doc://readme-old"), updated("doc://readme/intro"))
+	testkit.Contains(t, c.Next("notifications/resources/updated").Line, `"dsh-mcp://second/doc://readme/intro"`)
+}

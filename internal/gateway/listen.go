@@ -76,7 +76,8 @@ func (s *subscription) cancel(string) {
 }
 
 func (s *subscription) hear(m *wire.Message, b *wire.Batch) {
-	if slices.Contains(s.notices, m.Method) || m.Method == "notifications/resources/updated" && slices.Contains(s.uris, m.Params.Text("uri")) {
+	watches := func(uri string) bool { return slices.Contains(s.uris, uri) }
+	if slices.Contains(s.notices, m.Method) || m.Method == "notifications/resources/updated" && wire.Subscribed(m.Params.Text("uri"), watches) {
 		s.send(m.Method, m.Params, b)
 	}
 }

@@ -55,7 +55,7 @@ type routes struct {
 func (r *routes) exposedURI(connectorName, uri string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if aliased := alias(connectorName) + uri; r.aliased[aliased] {
+	if aliased := alias(connectorName) + uri; wire.Subscribed(aliased, func(parent string) bool { return r.aliased[parent] }) {
 		return aliased
 	}
 	return uri

@@ -38,6 +38,14 @@ func (c *Conn) receiveOther(line []byte, cause int64, b *wire.Batch) {
 		}
 		return
 	}
+	// A banner with no line break runs into the first reply. Later on, such a line
+	// is more likely a log of somebody else's messages.
+	if start := bytes.Index(line, []byte(`{"`)); start > 0 && c.version() == "" {
+		if m, err := wire.Parse(line[start:]); err == nil && m.Method == "" {
+			c.receiveReply(&m, b)
+			line = line[:start]
+		}
+	}
 	// A reply with NaN in it, say, would otherwise leave its caller to time out.
 	head := line[:min(len(line), 64)]
 	if line[0] == '{' && (cause != 0 || bytes.Contains(head, []byte(`"jsonrpc"`))) && bytes.Contains(head, []byte(`"result"`)) {

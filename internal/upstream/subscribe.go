@@ -21,7 +21,9 @@ func (s *Server) event(m *wire.Message, b *wire.Batch) {
 	case "notifications/prompts/list_changed", "notifications/resources/list_changed":
 	case "notifications/resources/updated":
 		uri := m.Params.Text("uri")
-		wants = func(uris map[string]bool) bool { return uris[uri] }
+		wants = func(uris map[string]bool) bool {
+			return wire.Subscribed(uri, func(parent string) bool { return uris[parent] })
+		}
 	case "notifications/message", "notifications/elicitation/complete":
 		// These may tell of one client's work, so they go out only if there is but one.
 		wants = func(map[string]bool) bool { return len(s.holders) == 1 }
