@@ -18,14 +18,17 @@ func Hint(args ...string) string { return Join(append([]string{Program}, args...
 // Join quotes words for this system's usual shell: PowerShell on Windows and a
 // POSIX shell elsewhere.
 func Join(words ...string) string {
-	quote := quotePOSIX
 	if runtime.GOOS == "windows" {
-		quote = quotePowerShell
+		return join(words, plainInPowerShell, quotePowerShell)
 	}
+	return join(words, isPlain, quotePOSIX)
+}
+
+func join(words []string, bare func(string) bool, quote func(string) string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = word
-		if word == "" || strings.Trim(word, plain) != "" {
+		if !bare(word) {
 			quoted[i] = quote(word)
 		}
 	}
@@ -33,6 +36,13 @@ func Join(words ...string) string {
 }
 
 const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
+
+func isPlain(word string) bool { return word != "" && strings.Trim(word, plain) == "" }
+
+// PowerShell splits -a.b and -a:b in two, and keeps -- from a script such as npm's launcher.
+func plainInPowerShell(word string) bool {
+	return isPlain(word) && word != "--" && (word[0] != '-' || !strings.ContainsAny(word, ".:"))
+}
 
 func hidden(r rune) bool { return !unicode.IsPrint(r) }
 

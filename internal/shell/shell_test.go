@@ -23,6 +23,13 @@ func TestARealShellReadsEachWordBack(t *testing.T) {
 	}
 }
 
+func TestPowerShellGetsNoBareWordThatItWouldAlter(t *testing.T) {
+	got := join([]string{"grant", "--scope", "a.b", "--", "-a.b", "-a:b"}, plainInPowerShell, quotePowerShell)
+	if want := `grant --scope a.b '--' '-a.b' '-a:b'`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestPowerShellQuoting(t *testing.T) {
 	for word, want := range map[string]string{
 		"$x; y": `'$x; y'`,
