@@ -17,6 +17,7 @@ import (
 
 	"dsh-mcp/internal/hub"
 	"dsh-mcp/internal/policy"
+	"dsh-mcp/internal/safefile"
 	"dsh-mcp/internal/shell"
 	"dsh-mcp/internal/wire"
 )
@@ -91,7 +92,7 @@ func newStage(home string, serverArgs []string) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if home, err = filepath.EvalSymlinks(home); err != nil {
+	if home, err = safefile.Physical(home); err != nil {
 		return nil, err
 	}
 	s := &stage{program: program, project: filepath.Join(home, "project")}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"dsh-mcp/internal/config"
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/safefile"
 	"dsh-mcp/internal/store"
 	"dsh-mcp/internal/store/registry"
 )
@@ -32,7 +34,7 @@ const (
 )
 
 func newWorld(t testing.TB) *world {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
+	dir, err := safefile.Physical(t.TempDir())
 	must(t, err)
 	for name, value := range map[string]string{"DSH_MCP_KEYRING": "off", "HOME": dir, "USERPROFILE": dir, ProfileVariable: "", IgnoreMCPJSONVariable: ""} {
 		t.Setenv(name, value)
@@ -129,8 +131,12 @@ func TestRoots(t *testing.T) {
 		w.write(name, "")
 	}
 	cases := map[string]string{"p/a/b": w.path("p"), "loose": w.path("loose"), ".": ""}
-	if os.Symlink(w.path("p/a"), w.path("link")) == nil {
+	_ = os.Symlink(w.path("p/a"), w.path("link")) // where links can be made
+	if _, err := os.Lstat(w.path("link")); err == nil {
 		cases["link"] = w.path("p")
+	}
+	if _, err := os.Lstat(w.path("P")); err == nil && runtime.GOOS != "linux" {
+		cases["P/A"] = w.path("p")
 	}
 	for start, want := range cases {
 		if p, err := Locate(w.path(start), ""); err != nil || p.Root != want {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/safefile"
 	"dsh-mcp/internal/store"
 )
 
@@ -55,7 +56,7 @@ func IsProfileName(name string) bool {
 func physical(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+		dir, err = safefile.Physical(dir)
 	}
 	if err != nil {
 		return "", err

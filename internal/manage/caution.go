@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/safefile"
 )
 
 // Caution points out code that a confirmation does not hold still.
@@ -64,7 +65,9 @@ func projectScript(d *connector.Definition, program string, words []string, root
 	resolve := func(base, word string) string {
 		if path := strings.ReplaceAll(word, "${"+connector.WorkspaceFolder+"}", root); !filepath.IsAbs(path) {
 			return filepath.Join(base, path)
-		} else if physical, err := filepath.EvalSymlinks(path); err == nil {
+		} else if volume := filepath.VolumeName(path); len(volume) > len("C:") && !strings.EqualFold(volume, filepath.VolumeName(root)) {
+			return path // to look at a share, Windows would sign in to whichever host the entry names
+		} else if physical, err := safefile.Physical(path); err == nil {
 			return physical
 		}
 		return word

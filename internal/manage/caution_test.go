@@ -7,10 +7,11 @@ import (
 	"testing"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/safefile"
 )
 
 func TestCautions(t *testing.T) {
-	root, err := filepath.EvalSymlinks(t.TempDir())
+	root, err := safefile.Physical(t.TempDir())
 	if err == nil {
 		err = os.WriteFile(filepath.Join(root, "server"), nil, 0o600)
 	}

@@ -52,7 +52,7 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 		return nil, nil, err
 	}
 	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
+	if err == nil && !isFile(info) {
 		err = &fs.PathError{Op: "read", Path: path, Err: ErrNotRegular}
 	}
 	if err != nil {
@@ -68,7 +68,7 @@ func Replace(path string, data []byte) error {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return WritePrivate(path, data)
 	}
-	target, err := filepath.EvalSymlinks(path)
+	target, err := Physical(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &fs.PathError{Op: "write", Path: path, Err: ErrDangling}
 	} else if err != nil {
@@ -78,7 +78,7 @@ func Replace(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if !info.Mode().IsRegular() {
+	if !isFile(info) {
 		return &fs.PathError{Op: "write", Path: path, Err: ErrNotRegular}
 	}
 	return swap(target, data, true, func(temp *os.File) error { return copyAccess(temp, target, info) })
@@ -97,6 +97,10 @@ func writeOwn(path string, data []byte, durable bool) error {
 	}
 	return swap(path, data, durable, func(*os.File) error { return nil })
 }
+
+// isFile is true of a regular file, and of one that Windows keeps in the cloud or
+// compressed, which Go calls irregular.
+func isFile(info fs.FileInfo) bool { return info.Mode().Type()&^fs.ModeIrregular == 0 }
 
 // IsTemp reports whether a file name is that of an unfinished write.
 func IsTemp(name string) bool { return strings.HasPrefix(name, tempPrefix) }

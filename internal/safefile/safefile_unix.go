@@ -16,7 +16,7 @@ func CreatePrivate(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateFile)
 }
 
-// Rename moves a file over any other of the new name.
+// Rename gives a file a new name in its folder, replacing any other of that name.
 func Rename(from, to string) error { return os.Rename(from, to) }
 
 func openForReading(path string) (*os.File, error) {

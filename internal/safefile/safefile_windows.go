@@ -74,9 +74,16 @@ func withPrivateName(op, path string, call func(*uint16, *windows.SecurityAttrib
 	return nil
 }
 
-// Rename moves a file over any other of the new name.
+// Rename gives a file a new name in its folder, replacing any other of that name.
+// Unlike os.Rename, a root's can replace a file that one of our readers has open,
+// as a busy gateway nearly always has the stamp.
 func Rename(from, to string) error {
-	return whileInUse(func() error { return os.Rename(from, to) })
+	folder, err := os.OpenRoot(filepath.Dir(to))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return whileInUse(func() error { return folder.Rename(filepath.Base(from), filepath.Base(to)) })
 }
 
 func openForReading(path string) (f *os.File, err error) {
@@ -90,8 +97,9 @@ func openForReading(path string) (f *os.File, err error) {
 // whileInUse retries for about two seconds, as readers, indexers and virus
 // scanners hold files briefly.
 func whileInUse(try func() error) error {
-	for pause := time.Millisecond; ; pause *= 2 {
-		if err := try(); !inUse(err) || pause > time.Second {
+	start := time.Now()
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		if err := try(); !inUse(err) || time.Since(start) > 2*time.Second {
 			return err
 		}
 		time.Sleep(pause)

@@ -8,8 +8,9 @@ import (
 	"dsh-mcp/internal/safefile"
 )
 
-// Stamp notices Touch. Windows cannot replace a file that is held open, so each
-// stamp has random contents, which are compared. It is not safe for concurrent use.
+// Stamp notices Touch. Not every Windows volume can replace a file that is held
+// open, so each stamp has random contents, which are compared. It is not safe for
+// concurrent use.
 type Stamp struct {
 	path, seen string
 }

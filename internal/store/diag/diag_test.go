@@ -75,7 +75,7 @@ func TestAProjectGetsAFileOnlyInAFolderOfItsOwn(t *testing.T) {
 	must(t, os.WriteFile(victim, []byte(`["theirs"]`), 0o600))
 	if os.Symlink(elsewhere, folder) == nil {
 		record(h, report)
-		must(t, os.Remove(folder))
+		must(t, os.RemoveAll(folder))
 	}
 	must(t, os.Mkdir(folder, 0o700))
 	_ = os.Symlink(victim, filepath.Join(folder, fileName)) // where links can be made
