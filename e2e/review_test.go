@@ -233,6 +233,7 @@ func TestYesInTheClientDoesNotOutliveADeny(t *testing.T) {
 
 // A file in the folder's place stops root as well, whom permissions do not.
 func (n *notebook) blockAuditLog() {
+	testkit.SkipUnderWine(n.t, "Wine keeps the name of a deleted file until it is closed")
 	testkit.Check(n.t, os.RemoveAll(n.auditFolder()))
 	n.Write(n.auditFolder(), "")
 }

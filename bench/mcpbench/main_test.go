@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,7 @@ func callLine(id int, tool, args string) string {
 
 func TestDriveStdio(t *testing.T) {
 	r, err := drive.Run(t.Context(), echoConfig("-tools", "43", "-page-size", "8", "-delay", "50ms"))
-	if err != nil || r.Tools != 50 || r.Calls != 20 || r.LoadCalls != 200 || r.InitializeMS < 50 || r.IdleRSSKiB == 0 {
+	if err != nil || r.Tools != 50 || r.Calls != 20 || r.LoadCalls != 200 || r.InitializeMS < 50 || r.IdleRSSKiB == 0 && runtime.GOOS != "windows" {
 		t.Fatalf("report %+v, error %v", r, err)
 	}
 }

@@ -9,6 +9,7 @@
 package testkit
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -36,6 +37,10 @@ const (
 	fakeServer Program = "dsh-mcp/internal/testkit/fake/fakeserver"
 )
 
+// prebuiltDir names a folder of programs that were built beforehand, for a system
+// without the go tool.
+const prebuiltDir = "TESTKIT_BIN_DIR"
+
 var (
 	binDir string
 	builds sync.Map // Program to func() (string, error)
@@ -51,7 +56,7 @@ func Main(m *testing.M) {
 	if startFolder, err = os.Getwd(); err != nil {
 		panic(err)
 	}
-	if binDir = os.Getenv(parentBinDir); binDir == "" {
+	if binDir = cmp.Or(os.Getenv(prebuiltDir), os.Getenv(parentBinDir)); binDir == "" {
 		if binDir, err = os.MkdirTemp("", "dsh-mcp-bin-"); err != nil {
 			panic(err)
 		}
@@ -91,6 +96,9 @@ func (p Program) build() (string, error) {
 	executable := filepath.Join(binDir, path.Base(string(p)))
 	if runtime.GOOS == "windows" {
 		executable += ".exe"
+	}
+	if os.Getenv(prebuiltDir) != "" && Exists(executable) {
+		return executable, nil
 	}
 	lock := flock.New(executable + ".lock") // offline tests are other processes
 	if err := lock.Lock(); err != nil {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"dsh-mcp/internal/safefile"
 )
 
 // Path resolves a name against the project folder, unless it is absolute.
@@ -22,7 +24,7 @@ func (s *Sandbox) Write(name, content string) string {
 	path := s.Path(name)
 	Check(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	Check(s.t, os.WriteFile(path+".saving", []byte(content), 0o600))
-	Check(s.t, os.Rename(path+".saving", path))
+	Check(s.t, safefile.Rename(path+".saving", path))
 	return path
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dsh-mcp/internal/safefile"
 )
 
 // Sandbox is one user's machine: a home folder, a project and an environment
@@ -27,7 +29,7 @@ type Sandbox struct {
 // program run there fails the test.
 func New(t testing.TB) *Sandbox {
 	t.Helper()
-	dir, err := filepath.EvalSymlinks(t.TempDir())
+	dir, err := safefile.Physical(t.TempDir())
 	Check(t, err)
 	s := &Sandbox{Dir: dir, UserHome: filepath.Join(dir, "home"), Project: filepath.Join(dir, "project"), t: t}
 	s.Home = filepath.Join(s.UserHome, ".dsh")
@@ -37,6 +39,7 @@ func New(t testing.TB) *Sandbox {
 	}
 	s.env = map[string]string{
 		"HOME": s.UserHome, "USERPROFILE": s.UserHome, "DSH_HOME": s.Home,
+		"APPDATA": filepath.Join(s.UserHome, "AppData", "Roaming"), "LOCALAPPDATA": filepath.Join(s.UserHome, "AppData", "Local"),
 		"TMPDIR": temp, "TEMP": temp, "TMP": temp,
 		"LANG":            "C.UTF-8",
 		"DSH_MCP_KEYRING": "off",

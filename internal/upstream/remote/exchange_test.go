@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"dsh-mcp/internal/upstream/remote"
 	"dsh-mcp/internal/wire"
@@ -157,6 +158,8 @@ func TestOversizedMessageFailsOnlyItsCall(t *testing.T) {
 		case "event":
 			stream(w, "data: ")
 		}
+		// Under Wine, a write that is waiting does not learn that its reader has gone.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(30 * time.Second))
 		for {
 			if _, err := w.Write(chunk); err != nil {
 				return

@@ -1,0 +1,33 @@
+#!/bin/sh
+# Runs a command, such as "go test -exec wine ./...", with a scratch Wine prefix
+# and with Go set to build for Windows. Run it under offline.sh.
+set -eu
+
+tools=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+export WINEPREFIX="$scratch/prefix" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
+export GOOS=windows GOARCH=amd64 CGO_ENABLED=0 LC_ALL=C.UTF-8
+unset DISPLAY WAYLAND_DISPLAY
+# -k ends the processes of this prefix alone.
+trap 'wineserver -k || true; wineserver -w; rm -rf "$scratch"' EXIT
+trap 'exit 1' INT TERM
+
+# Wine 8 fails the call behind os.RemoveAll in a way that Go does not expect. This
+# switches on Go's own fallback for older systems.
+printf 'package windows\n\nfunc init() { TestDeleteatFallback = true }\n' >"$scratch/wine.go"
+printf '{"Replace":{"%s":"%s"}}' "$(go env GOROOT)/src/internal/syscall/windows/wine.go" "$scratch/wine.go" >"$scratch/overlay.json"
+export GOFLAGS="$(go env GOFLAGS) -overlay=$scratch/overlay.json"
+
+# Tests cannot run the go tool from inside Wine.
+go build -C "$tools/.." -ldflags=-w -o "$scratch/bin/" ./cmd/... ./bench/mcpbench ./internal/testkit/fake/fakeserver \
+	github.com/modelcontextprotocol/go-sdk/conformance/everything-server
+export TESTKIT_BIN_DIR="Z:$scratch/bin" WINEPATH="Z:$scratch/bin"
+
+# Wine's services stay up, or they would hold the first test's output open.
+mkdir "$WINEPREFIX"
+wineserver -p
+HOME=$scratch wine wineboot --init >"$scratch/boot.log" 2>&1 || { cat "$scratch/boot.log" >&2; exit 1; }
+random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+[ -e "$random" ] || x86_64-w64-mingw32-gcc -shared -o "$random" "$tools/processprng.c"
+
+"$@"
