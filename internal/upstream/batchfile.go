@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const plainInBatch = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@"
+
 // batchCommandLine runs a .cmd or .bat file through cmd.exe so that every
 // argument stays text. cmd has its own rules, which Go's quoting does not follow.
 func batchCommandLine(script string, args []string) (string, error) {
@@ -16,14 +18,24 @@ func batchCommandLine(script string, args []string) (string, error) {
 		}
 		if i > 0 {
 			line.WriteByte(' ')
+			// A script's %1 keeps its quotes, which would break a test such as "%1"=="run".
+			if word != "" && strings.Trim(word, plainInBatch) == "" {
+				line.WriteString(word)
+				continue
+			}
 		}
 		line.WriteByte('"')
+		// Every program reads \" as a quote, but cmd leaves its quotes there. Where that
+		// could matter the quote is doubled, which Node and C programs read, but not Go's.
+		quoteEscape := `\`
+		if strings.ContainsAny(word, "&|<>^()%!") || strings.Count(word, `"`)%2 == 1 {
+			quoteEscape = `"`
+		}
 		backslashes := 0
 		for _, r := range word {
 			switch r {
 			case '"':
-				// Doubling keeps cmd inside its quotes, which a backslash would not.
-				line.WriteString(strings.Repeat(`\`, backslashes) + `"`)
+				line.WriteString(strings.Repeat(`\`, backslashes) + quoteEscape)
 			case '%':
 				// An empty slice of %cd% parts this sign from the name after it.
 				line.WriteString("%%cd:~,")

@@ -14,7 +14,11 @@ import (
 func FindProgram(l *connector.Launch) (string, error) {
 	name, shown := l.Definition.Command, l.Definition.Target()
 	if filepath.Base(name) != name {
-		if !filepath.IsAbs(name) {
+		switch {
+		case filepath.IsAbs(name):
+		case strings.HasPrefix(filepath.ToSlash(name), "/"): // on Windows, the top of the drive and not of the project
+			name = filepath.VolumeName(l.Definition.Cwd) + name
+		default:
 			name = filepath.Join(l.Definition.Cwd, name)
 		}
 		path, err := exec.LookPath(name)

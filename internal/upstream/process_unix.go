@@ -17,7 +17,10 @@ func command(l *connector.Launch) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	return exec.Command(path, l.Definition.Args...), nil //nolint:gosec,noctx // a person confirmed this command, and the transport stops it
+	cmd := exec.Command(path, l.Definition.Args...) //nolint:gosec,noctx // a person confirmed this command, and the transport stops it
+	// A nil Env would inherit ours.
+	cmd.Env = append([]string{}, l.Environ...)
+	return cmd, nil
 }
 
 // processGroup reaches the real server behind a wrapper such as npx.

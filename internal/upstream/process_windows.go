@@ -21,7 +21,14 @@ func command(l *connector.Launch) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Windows drops dots and spaces from the end of a name, so "npx.cmd." is a batch file too.
+	if path, err = windows.FullPath(path); err != nil {
+		return nil, err
+	}
 	cmd := exec.Command(path, l.Definition.Args...) //nolint:gosec,noctx // a person confirmed this command, and the transport stops it
+	// Without this, the npx of "cmd /c npx" and the node inside npx.cmd are looked
+	// for in the working folder first, where a cloned repository could supply them.
+	cmd.Env = append([]string{"NoDefaultCurrentDirectoryInExePath=1"}, l.Environ...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{HideWindow: true, CreationFlags: windows.CREATE_NO_WINDOW}
 	if ext := strings.ToLower(filepath.Ext(path)); ext != ".cmd" && ext != ".bat" {
 		return cmd, nil

@@ -51,7 +51,7 @@ func startProcess(l *connector.Launch, c *Conn) (*stdioTransport, error) {
 	}
 	ours[0], theirs[0] = theirs[0], ours[0]
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
-	cmd.Dir, cmd.Env = l.Definition.Cwd, append([]string{}, l.Environ...) // a nil Env would inherit ours
+	cmd.Dir = l.Definition.Cwd
 
 	group, err := startGroup(cmd)
 	if err != nil {
