@@ -8,7 +8,7 @@ VERSION := $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/buildinfo/*.
 NPM_BIN := $(CURDIR)/e2e/node_modules/.bin
 NODE_22 := PATH="$(NPM_BIN):$$PATH"
 
-.PHONY: build test test-wine soak bench dist lint lint-go lint-js cross test-deps npm-packages dsh-host system-packages clean
+.PHONY: build test test-wine soak fuzz bench dist lint lint-go lint-js cross test-deps npm-packages dsh-host system-packages clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -26,6 +26,11 @@ test-wine:
 	@tools/system-packages.sh wine=wine x86_64-w64-mingw32-gcc=gcc-mingw-w64-x86-64-win32 ip=iproute2
 	go mod download
 	tools/offline.sh tools/wine.sh go test -exec wine -count 1 -timeout 30m $(WINE_TESTS)
+FUZZ_TIME := 20s
+fuzz:
+	grep -rEo --include '*_test.go' '^func Fuzz\w+' internal | while IFS=': ' read -r file _ target; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) || exit 1; \
+	done
 
 lint: lint-go lint-js
 
