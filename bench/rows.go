@@ -50,7 +50,7 @@ func (l *lab) rows() []row {
 func (l *lab) callRows() []row {
 	one := l.site(1)
 	floor, stdio := l.floor(), l.oursOnStdio(one, "eager")
-	ours, hub, relay := l.resident(l.oursOnHTTP(one)), l.resident(l.mcpHub(one)), l.resident(l.supergateway(one))
+	ours, hub, relay := l.resident(l.oursOnHTTP(one, "eager")), l.resident(l.mcpHub(one)), l.resident(l.supergateway(one))
 
 	small := drive.Config{Tool: "echo", Args: `{"text":"<{{seq}}>"}`, Expect: "<{{seq}}>", Warmup: 50, Calls: 2000, LoadCalls: 20000}
 	stdioSmall, httpSmall := l.driven(small, floor, stdio), l.driven(small, floor, ours, hub, relay)
@@ -117,5 +117,5 @@ func (l *lab) scaleRows(servers int, suffix string) []row {
 			rows[i].name, rows[i].target = rows[i].name+suffix, target{}
 		}
 	}
-	return rows
+	return append(rows, l.featureRows(many, servers, suffix)...)
 }

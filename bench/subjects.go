@@ -29,10 +29,10 @@ func (l *lab) oursOnStdio(site func() (*site, error), expose string) endpoint {
 	return e
 }
 
-func (l *lab) oursOnHTTP(site func() (*site, error)) endpoint {
+func (l *lab) oursOnHTTP(site func() (*site, error), expose string) endpoint {
 	return l.listener(ourName, firstServerPrefix, site, func(port string) drive.Config {
 		return drive.Config{
-			Command: []string{"serve", "--expose", "eager", "--http", "127.0.0.1:" + port},
+			Command: []string{"serve", "--expose", expose, "--http", "127.0.0.1:" + port},
 			Header:  http.Header{"Authorization": {"Bearer " + httpToken}},
 		}
 	})
