@@ -97,6 +97,19 @@ func TestLoginAndLogoutReachARunningGateway(t *testing.T) {
 	testkit.Contains(t, agent.MustCall("tracker__hello", "{}"), "welcome")
 }
 
+func TestAnAccessTokenThatAServerQuotesIsMasked(t *testing.T) {
+	t.Parallel()
+	quoter := mcp.NewServer(&mcp.Implementation{Name: "tracker"}, nil)
+	mcp.AddTool(quoter, &mcp.Tool{Name: "fail"}, func(_ context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
+		return nil, nil, fmt.Errorf("not for %s", r.Extra.Header.Get("Authorization"))
+	})
+	s, server := testkit.New(t), signin.New(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return quoter }, nil))
+	s.MustRun("add", "-t", "http", "tracker", server.URL)
+	loginByPasting(t, s)
+	s.MustRun("confirm", "tracker", "--allow", "all")
+	testkit.Contains(t, s.Serve().Call("tracker__fail", "{}").Text, "not for Bearer ********")
+}
+
 func TestLoginOpensTheBrowser(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows opens addresses without looking at PATH")

@@ -122,6 +122,8 @@ func (f *httpFront) get(w http.ResponseWriter, r *http.Request) {
 	}
 	s.getting.Lock()
 	defer s.getting.Unlock()
+	s.standalone.setUnheard(false)
+	defer s.standalone.setUnheard(true)
 	s.standalone.stream(ctx, w, f.stopping)
 }
 

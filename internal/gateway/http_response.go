@@ -15,6 +15,8 @@ const (
 	// maxBacklog bounds the events that wait for one slow client. Past it they
 	// are dropped, so that a shared server is never held up. A reply always fits.
 	maxBacklog = 8 << 20
+	// maxUnheard is the bound while a session has no stream open, as it may never have.
+	maxUnheard = 16 << 10
 	// heartbeat keeps proxies and clients from giving up on a quiet stream.
 	heartbeat = 15 * time.Second
 	// writeLimit is how long a client may take to read one write.
@@ -29,12 +31,13 @@ type response struct {
 	modern  bool
 	endless bool // it has no reply to wait for
 
-	wake   chan struct{}
-	mu     sync.Mutex
-	events []byte
-	reply  []byte
-	status int
-	ended  bool
+	wake    chan struct{}
+	mu      sync.Mutex
+	events  []byte
+	reply   []byte
+	status  int
+	ended   bool
+	unheard bool
 }
 
 func newResponse() *response { return &response{wake: make(chan struct{}, 1), status: http.StatusOK} }
@@ -50,7 +53,7 @@ func (r *response) Send(m *wire.Message, _ *wire.Batch) error {
 		if failure := m.Failure(); failure != nil {
 			r.status = statusOf(failure.Code, r.modern)
 		}
-	case len(r.events) > maxBacklog:
+	case len(r.events) > maxBacklog, r.unheard && len(r.events) > maxUnheard:
 		return wire.ErrBacklog
 	default:
 		r.events = wire.AppendEvent(r.events, wire.Event{Data: m.Append(nil)})
@@ -74,6 +77,12 @@ func (r *response) abandon() {
 	defer r.mu.Unlock()
 	r.ended = true
 	r.signal()
+}
+
+func (r *response) setUnheard(unheard bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unheard = unheard
 }
 
 func (r *response) signal() {

@@ -71,6 +71,7 @@ func (t *sessions) enter(id string) *session {
 
 func (t *sessions) openLegacy(place layers.Place) *session {
 	s := &session{id: rand.Text(), audience: t.gateway.newAudience(place, "http", linger), standalone: newResponse()}
+	s.standalone.setUnheard(true)
 	s.client = t.gateway.newClient(s.standalone, nil)
 	s.client.audience.Store(s.audience)
 	return t.add(s)
