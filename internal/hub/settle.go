@@ -188,8 +188,7 @@ func (c *Call) mayRun(v *view, facts policy.Facts, d policy.Decision) bool {
 	if c.consent.given || len(facts.Connector.ApprovedFingerprints(c.subject, v.Root, time.Now())) > 0 {
 		return true
 	}
-	_, approved := c.session.hub.reviews.Approved(c.reviewed(v, facts))
-	return approved
+	return c.session.hub.reviews.Approved(c.reviewed(v, facts))
 }
 
 // needsLink reports whether the live tool list could change the call's fate. A

@@ -4,14 +4,15 @@
 package reviews
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -58,22 +59,27 @@ type Request struct {
 	Expires     time.Time `json:"expires"`
 }
 
-// Store is the folder of requests and approvals.
-type Store struct{ dir string }
+// Store is the folders of requests and approvals. They are apart so that a call
+// that looks for its approval does not pass every waiting request.
+type Store struct {
+	home  store.Home
+	swept sync.Once
+}
 
 // Open returns the store. It reads nothing yet.
-func Open(h store.Home) *Store { return &Store{h.Data("reviews")} }
+func Open(h store.Home) *Store { return &Store{home: h} }
 
 // ticket is all that a file's name says, so that most questions need no file opened.
 type ticket struct{ kind, owner, tool, call, fingerprint, session, id string }
 
+// The kinds of ticket, each named as its folder is.
 const (
-	waiting  = "waiting"
-	approved = "approved"
+	waiting  = "reviews"
+	approved = "approvals"
 )
 
 func (t ticket) name() string {
-	return strings.Join([]string{t.kind, t.owner, t.tool, t.call, t.fingerprint, t.session, t.id}, "-")
+	return strings.Join([]string{t.owner, t.tool, t.call, t.fingerprint, t.session, t.id}, "-")
 }
 
 func short(text string) string { return connector.Digest(text)[:12] }
@@ -87,54 +93,73 @@ func (c Call) ticket(kind, fingerprint string) ticket {
 	return ticket{kind: kind, owner: short(c.Key.Digest()), tool: short(c.Tool), call: call, fingerprint: fingerprint}
 }
 
-func (s *Store) path(t ticket) string { return filepath.Join(s.dir, t.name()) }
+func (s *Store) path(t ticket) string { return s.home.Data(t.kind, t.name()) }
 
-// tickets lists the files of one kind, and removes any that have expired.
-func (s *Store) tickets(kind string) ([]ticket, error) {
-	entries, err := os.ReadDir(s.dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// live reports whether the ticket's file is there, and removes it if it has expired.
+func (s *Store) live(t ticket) bool {
+	if t.kind == approved {
+		return keptFor(ApprovalLife, s.path(t))
+	}
+	return keptFor(RequestLife, s.path(t))
+}
+
+func keptFor(life time.Duration, path string) bool {
+	info, err := os.Lstat(path)
+	if err == nil && time.Since(info.ModTime()).Abs() > life {
+		_ = os.Remove(path)
+		return false
+	}
+	return err == nil
+}
+
+func anyTicket(ticket) bool { return true }
+
+// tickets lists the live tickets of one kind that match. Of the others it reads
+// only the names.
+func (s *Store) tickets(kind string, match func(ticket) bool) ([]ticket, error) {
+	folder, err := os.Open(s.home.Data(kind))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
 	var tickets []ticket
-	for _, entry := range entries {
-		p := strings.Split(entry.Name(), "-")
-		info, err := entry.Info()
-		if err == nil && safefile.IsTemp(entry.Name()) && time.Since(info.ModTime()) > RequestLife {
-			_ = os.Remove(filepath.Join(s.dir, entry.Name())) // a killed gateway's, with arguments in it
-		}
-		if err != nil || len(p) != 7 {
-			continue
-		}
-		t, life := ticket{p[0], p[1], p[2], p[3], p[4], p[5], p[6]}, RequestLife
-		if t.kind == approved {
-			life = ApprovalLife
-		}
-		if time.Since(info.ModTime()).Abs() > life {
-			_ = os.Remove(s.path(t))
-		} else if t.kind == kind {
-			tickets = append(tickets, t)
+	for _, name := range names {
+		if safefile.IsTemp(name) {
+			keptFor(RequestLife, s.home.Data(kind, name)) // a killed gateway's has arguments in it
+		} else if p := strings.Split(name, "-"); len(p) == 6 {
+			if t := (ticket{kind, p[0], p[1], p[2], p[3], p[4], p[5]}); match(t) && s.live(t) {
+				tickets = append(tickets, t)
+			}
 		}
 	}
-	return tickets, nil
+	return tickets, err
 }
 
 func (s *Store) lock() (unlock func(), err error) {
-	if err := safefile.MkdirPrivate(s.dir); err != nil {
+	if err := safefile.MkdirPrivate(s.home.Data(waiting)); err != nil {
 		return nil, err
 	}
-	return safefile.Lock(s.dir)
+	return safefile.Lock(s.home.Data(waiting))
 }
 
 // Hold makes r wait, and returns its id, or that of an identical request.
 func (s *Store) Hold(r Request) (id string, err error) {
 	t := r.ticket(waiting, r.Fingerprint)
 	t.session = short(r.Session)
+	s.swept.Do(func() { _, _ = s.tickets(waiting, anyTicket) }) // of what ended gateways left
 	unlock, err := s.lock()
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	others, err := s.tickets(waiting)
+	taken := map[string]bool{}
+	others, err := s.tickets(waiting, func(other ticket) bool {
+		taken[other.id] = true
+		return other.call == t.call || other.session == t.session
+	})
 	if err != nil {
 		return "", err
 	}
@@ -149,7 +174,7 @@ func (s *Store) Hold(r Request) (id string, err error) {
 	if mine >= MaxWaiting {
 		return "", ErrTooMany
 	}
-	for t.id == "" || slices.ContainsFunc(others, func(other ticket) bool { return other.id == t.id }) {
+	for t.id == "" || taken[t.id] {
 		t.id = strings.ToLower(rand.Text()[:6])
 	}
 	r.ID, r.Created = t.id, time.Now()
@@ -158,7 +183,7 @@ func (s *Store) Hold(r Request) (id string, err error) {
 		return "", err
 	}
 	// The arguments go on time, even if nobody looks again.
-	time.AfterFunc(RequestLife+time.Second, func() { _, _ = s.tickets(waiting) })
+	time.AfterFunc(RequestLife+time.Second, func() { s.live(t) })
 	return r.ID, nil
 }
 
@@ -172,7 +197,7 @@ func (s *Store) read(t ticket) (r Request, err error) {
 
 // Waiting returns the requests, oldest first.
 func (s *Store) Waiting() ([]Request, error) {
-	tickets, err := s.tickets(waiting)
+	tickets, err := s.tickets(waiting, anyTicket)
 	var requests []Request
 	for _, t := range tickets {
 		if r, err := s.read(t); err == nil {
@@ -186,16 +211,12 @@ func (s *Store) Waiting() ([]Request, error) {
 }
 
 func (s *Store) find(id string) (ticket, Request, error) {
-	tickets, err := s.tickets(waiting)
-	if err != nil {
-		return ticket{}, Request{}, err
+	tickets, err := s.tickets(waiting, func(t ticket) bool { return strings.EqualFold(t.id, id) })
+	if len(tickets) == 0 {
+		return ticket{}, Request{}, cmp.Or(err, ErrNotFound)
 	}
-	i := slices.IndexFunc(tickets, func(t ticket) bool { return strings.EqualFold(t.id, id) })
-	if i < 0 {
-		return ticket{}, Request{}, ErrNotFound
-	}
-	r, err := s.read(tickets[i])
-	return tickets[i], r, err
+	r, err := s.read(tickets[0])
+	return tickets[0], r, err
 }
 
 // Get returns one waiting request.
@@ -229,25 +250,19 @@ func (s *Store) Approve(id, fingerprint string) error {
 // Reject drops a request.
 func (s *Store) Reject(id string) error { return s.answer(id, func(Request) error { return nil }) }
 
-// Approved reports whether an approval waits for the call, and for which form of its tool.
-func (s *Store) Approved(c Call) (fingerprint string, ok bool) {
-	tickets, _ := s.tickets(approved)
+// Approved reports whether an approval waits for the call, in any form of its tool.
+func (s *Store) Approved(c Call) bool {
+	tickets, _ := s.tickets(approved, anyTicket)
 	if len(tickets) == 0 {
-		return "", false
+		return false
 	}
 	call := c.ticket(approved, "").call
-	for _, t := range tickets {
-		if t.call == call {
-			return t.fingerprint, true
-		}
-	}
-	return "", false
+	return slices.ContainsFunc(tickets, func(t ticket) bool { return t.call == call })
 }
 
 // Claim uses up the call's approval, and reports whether there was one.
 func (s *Store) Claim(c Call, fingerprint string) bool {
-	tickets, _ := s.tickets(approved)
-	if len(tickets) == 0 {
+	if !s.Approved(c) {
 		return false
 	}
 	// Removal alone would do on Unix, but Windows lets two processes delete one file.
@@ -257,20 +272,22 @@ func (s *Store) Claim(c Call, fingerprint string) bool {
 	}
 	defer unlock()
 	t := c.ticket(approved, fingerprint)
-	return slices.Contains(tickets, t) && os.Remove(s.path(t)) == nil
+	return s.live(t) && os.Remove(s.path(t)) == nil
 }
 
 // Forget drops a connector's requests and approvals, or those of the given tools.
 func (s *Store) Forget(k connector.Key, tools ...string) error {
+	owner, named := short(k.Digest()), map[string]bool{}
+	for _, tool := range tools {
+		named[short(tool)] = true
+	}
 	var faults []error
 	for _, kind := range []string{waiting, approved} {
-		tickets, err := s.tickets(kind)
+		tickets, err := s.tickets(kind, func(t ticket) bool { return t.owner == owner && (len(tools) == 0 || named[t.tool]) })
 		faults = append(faults, err)
 		for _, t := range tickets {
-			if t.owner == short(k.Digest()) && (len(tools) == 0 || slices.ContainsFunc(tools, func(tool string) bool { return short(tool) == t.tool })) {
-				if err := os.Remove(s.path(t)); !errors.Is(err, fs.ErrNotExist) {
-					faults = append(faults, err)
-				}
+			if err := os.Remove(s.path(t)); !errors.Is(err, fs.ErrNotExist) {
+				faults = append(faults, err)
 			}
 		}
 	}

@@ -78,7 +78,7 @@ func TestRequestsAndApprovalsEnd(t *testing.T) {
 	h := store.Home(t.TempDir())
 	s := reviews.Open(h)
 	files := func() []string {
-		names, _ := filepath.Glob(h.Data("reviews", "*"))
+		names, _ := filepath.Glob(h.Data("*", "*"))
 		return names
 	}
 	age := func(by time.Duration) {
@@ -86,7 +86,7 @@ func TestRequestsAndApprovalsEnd(t *testing.T) {
 	}
 	for name, end := range map[string]func(id string){
 		"rejected":         func(id string) { testkit.Check(t, s.Reject(id)) },
-		"request expired":  func(string) { age(reviews.RequestLife) },
+		"request expired":  func(string) { age(reviews.RequestLife); _, _ = s.Waiting() },
 		"approval expired": func(id string) { testkit.Check(t, s.Approve(id, "f")); age(reviews.ApprovalLife) },
 		"revoked":          func(id string) { testkit.Check(t, errors.Join(s.Approve(id, "f"), s.Forget(call.Key, "append"))) },
 	} {
@@ -108,4 +108,19 @@ func TestASessionHoldsFiftyRequests(t *testing.T) {
 	}
 	_, err := s.Hold(reviews.Request{Call: call, Session: "another"})
 	testkit.Check(t, err)
+}
+
+func BenchmarkHeldCallAmong2000(b *testing.B) {
+	s := reviews.Open(store.Home(b.TempDir()))
+	r := reviews.Request{Call: call}
+	for i := range 2000 {
+		r.Session, r.Arguments = fmt.Sprint(i/10), fmt.Appendf(nil, `{"n":%d}`, i)
+		_, err := s.Hold(r)
+		testkit.Check(b, err)
+	}
+	for b.Loop() {
+		if _, err := s.Hold(r); err != nil || s.Approved(r.Call) {
+			b.Fatal("not held:", err)
+		}
+	}
 }
