@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -78,6 +79,58 @@ func TestRollbackDoesNotConfirmAnImport(t *testing.T) {
 	s.MustRun("import", "--scope", "user", `{"mcpServers":{"a":{"command":"srv"}}}`)
 	s.MustRun("rollback")
 	wantExit(t, s.Run("list"), 0, "UNCONFIRMED")
+}
+
+func TestDamageDoesNotConfirmAnImport(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		before, scope []string
+		deleted       bool
+	}{
+		"the first write":          {nil, []string{"--scope", "user"}, false},
+		"the first write, deleted": {nil, []string{"--scope", "user"}, true},
+		"over a confirmed row":     {[]string{"add", "--scope", "user", "a", "mine"}, []string{"--scope", "user"}, false},
+		"in another profile":       {[]string{"add", "--scope", "user", "b", "mine"}, []string{"--scope", "profile", "--profile", "web"}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := testkit.New(t)
+			s.Write(filepath.Join(s.Home, "profiles", "web", "cordis.yml"), "[]")
+			if c.before != nil {
+				s.MustRun(c.before...)
+			}
+			s.MustRun(append([]string{"import", "--overwrite", `{"mcpServers":{"a":{"command":"srv"}}}`}, c.scope...)...)
+			registry := filepath.Join(s.Home, "mcp-registry", "registry.json")
+			if s.Write(registry, "{"); c.deleted {
+				testkit.Check(t, os.Remove(registry))
+			}
+			wantExit(t, s.Run("rollback"), 0, "wait for confirm")
+			wantExit(t, s.Run("get", "a", "--profile", "web", "--json"), 0, `"state": "unconfirmed"`)
+			if c.before != nil && c.before[3] == "b" {
+				wantExit(t, s.Run("get", "b", "--json"), 0, `"state": "ready"`)
+			}
+		})
+	}
+}
+
+func TestDamageWithNoSnapshotEndsInAFreshStart(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	s.Write(filepath.Join(s.Home, "mcp-registry", "registry.json"), "{")
+	wantExit(t, s.Run("rollback"), 1, "rollback empty")
+	s.Write(filepath.Join(s.Home, "mcp.json"), `{"mcpServers":{"a":{"command":"srv"}`)
+	wantExit(t, s.Run("rollback", "empty"), 1, "Repair that file first")
+	s.Write(filepath.Join(s.Home, "mcp.json"), `{"mcpServers":{"a":{"command":"srv"}}}`)
+	s.MustRun("rollback", "empty")
+	wantExit(t, s.Run("list"), 0, "UNCONFIRMED")
+}
+
+func TestRemoveDoesNotConfirmTheImportBehind(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	s.MustRun("import", "--scope", "user", "--format", "json", `{"mcpServers":{"a":{"command":"srv"}}}`)
+	s.MustRun("add", "--scope", "user", "--format", "yml", "a", "mine")
+	s.MustRun("remove", "--scope", "user", "a")
+	wantExit(t, s.Run("list"), 0, "UNCONFIRMED", "srv")
 }
 
 func TestLogFiltersAndFollows(t *testing.T) {

@@ -21,7 +21,7 @@ var lines = [][]string{
 	{"hub"},
 	{"layers", "upstream"},
 	{"config", "store", "policy"},
-	{"connector", "wire", "search", "safefile", "shell", "buildinfo"},
+	{"connector", "wire", "search", "safefile", "jsonc", "shell", "buildinfo"},
 }
 
 // bans are imports that a package must do without, and why.

@@ -20,8 +20,9 @@ func (a *app) rollbackCommand() *cobra.Command {
 		Short: "Restore an earlier registry",
 		Long: `Show what restoring a snapshot of the registry changes, and restore it. SNAPSHOT is
 a generation or a file name from --list; the default is the newest that can be
-read. The replaced file is kept, so a rollback can be rolled back. Layer files
-and the values of "secret set" are not in snapshots, and stay as they are.`,
+read, and "empty" starts afresh. The replaced file is kept, so a rollback can be
+rolled back. Layer files and the values of "secret set" are not in snapshots, and
+stay as they are.`,
 		Example:    "dsh-mcp rollback\ndsh-mcp rollback --list\ndsh-mcp rollback 41 --dry-run",
 		SuggestFor: []string{"undo", "restore"},
 		RunE: a.managed(func(_ context.Context, m *manage.Manager, args []string) error {
@@ -81,9 +82,14 @@ func (a *app) listSnapshots(snapshots []manage.RegistrySnapshot) error {
 }
 
 func (a *app) showRollback(r *manage.Rollback) {
-	a.term.Notef("Generation %d was the registry until %s.", r.Snapshot.Generation, r.Snapshot.Taken.Local().Format(time.DateTime))
+	if !r.Snapshot.Taken.IsZero() {
+		a.term.Notef("Generation %d was the registry until %s.", r.Snapshot.Generation, r.Snapshot.Taken.Local().Format(time.DateTime))
+	}
 	if r.Damage != "" {
 		a.term.Warnf("the registry cannot be read (%s), so this is all that the snapshot holds; later changes, restrictions too, are lost", r.Damage)
+	}
+	if len(r.Unconfirmed) > 0 {
+		a.term.Notef("User and profile rows that the snapshot has not confirmed may be imports, so they wait for confirm.")
 	}
 	if len(r.Changes) == 0 {
 		a.term.Notef("No record or setting differs.")

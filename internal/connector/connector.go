@@ -54,7 +54,7 @@ func Join(row Row, record *Record) *Connector {
 	if record != nil {
 		c.Record = *record
 	} else {
-		c.Record = Record{Enabled: c.ownFile(), Mode: ReviewAll}
+		c.Record = Record{Enabled: c.Scope.OwnFile(), Mode: ReviewAll}
 	}
 	// Validate reports bad patterns; here they match only their own spelling.
 	c.allowed, _ = CompileGlobs(row.Definition.Tools.Allow)
@@ -62,8 +62,8 @@ func Join(row Row, record *Record) *Connector {
 	return c
 }
 
-// ownFile reports whether only the person can have written the row.
-func (c *Connector) ownFile() bool { return c.Scope == ScopeUser || c.Scope == ScopeProfile }
+// OwnFile reports whether only the person can have written the scope's rows.
+func (s Scope) OwnFile() bool { return s == ScopeUser || s == ScopeProfile }
 
 // Bound reports whether the record was made for this very definition.
 func (c *Connector) Bound() bool { return slices.Contains(c.Record.Hashes, c.Hash) }
@@ -72,7 +72,7 @@ func (c *Connector) Bound() bool { return slices.Contains(c.Record.Hashes, c.Has
 func (c *Connector) Edited() bool { return len(c.Record.Hashes) > 0 && !c.Bound() }
 
 // Confirmed reports whether a person stands behind the definition.
-func (c *Connector) Confirmed() bool { return !c.Record.Pending && (c.ownFile() || c.Bound()) }
+func (c *Connector) Confirmed() bool { return !c.Record.Pending && (c.Scope.OwnFile() || c.Bound()) }
 
 // Enabled reports whether neither the file nor the record switches it off.
 func (c *Connector) Enabled() bool { return c.Record.Enabled && !c.Disabled }

@@ -39,11 +39,20 @@ func (m *Manager) Remove(name string, format config.Format) (*Removal, error) {
 			tx.DeleteEntry(name)
 			return nil
 		}
-		tx.Before(func() error {
+		edit := func() error {
 			return config.Edit(removed.File, func(doc *config.Document) error { return doc.Remove(name) })
-		})
+		}
+		// The record may be all that keeps an import behind this row from counting as the person's own.
+		guardsTwin := forgotten && removed.Scope.OwnFile() && tx.Registry().Record(removed.Key) != nil &&
+			slices.ContainsFunc(before.All, func(c *connector.Connector) bool { return c.Key == removed.Key && c.Source != removed.Source })
 		if forgotten {
 			tx.DeleteRecord(removed.Key)
+		}
+		if guardsTwin {
+			tx.SetRecord(removed.Key, connector.Record{Pending: true, Denied: removed.Record.Denied})
+			tx.After(edit)
+		} else {
+			tx.Before(edit)
 		}
 		return nil
 	})

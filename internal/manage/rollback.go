@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/layers"
 	"dsh-mcp/internal/store/audit"
 	"dsh-mcp/internal/store/registry"
 )
@@ -51,10 +52,12 @@ type Rollback struct {
 	Snapshot registry.Snapshot `json:"snapshot"`
 	// Damage is why the current file cannot be read. Changes are then from an
 	// empty registry.
-	Damage   string           `json:"damage,omitempty"`
-	Changes  []RegistryChange `json:"changes"`
-	Restored bool             `json:"restored"`
-	SetAside string           `json:"setAside,omitempty"`
+	Damage  string           `json:"damage,omitempty"`
+	Changes []RegistryChange `json:"changes"`
+	// Unconfirmed are the user and profile rows that wait for confirm after damage.
+	Unconfirmed []connector.Key `json:"unconfirmed,omitempty"`
+	Restored    bool            `json:"restored"`
+	SetAside    string          `json:"setAside,omitempty"`
 
 	plan *registry.Rollback
 }
@@ -64,16 +67,49 @@ type Rollback struct {
 func (m *Manager) PlanRollback(snapshot string) (*Rollback, error) {
 	plan, err := registry.PlanRollback(m.Home, snapshot)
 	switch {
-	case errors.Is(err, registry.ErrNoSnapshot) && snapshot == "":
-		return nil, fmt.Errorf("there is no snapshot to restore; if %s is damaged, repair it or move it away", registry.Path(m.Home))
+	case err != nil && snapshot == "":
+		err = errors.New("there is no snapshot that can be restored")
+		if m.Snapshot().Damage == nil {
+			return nil, err
+		}
+		return nil, WithHint(fmt.Errorf("%w; repair %s if you can", err, registry.Path(m.Home)), "To set it aside and start afresh", "rollback", registry.EmptySnapshot)
 	case err != nil:
 		return nil, WithHint(err, "To see the snapshots", "rollback", "--list")
 	}
-	r := &Rollback{Snapshot: plan.Snapshot, Changes: registryChanges(plan.Current, plan.Restored), plan: plan}
+	r := &Rollback{Snapshot: plan.Snapshot, plan: plan}
 	if damage, ok := errors.AsType[*registry.DamageError](plan.Damage); ok {
 		r.Damage = damage.Cause.Error()
+		if r.Unconfirmed, err = m.holdUnknownRows(plan); err != nil {
+			return nil, err
+		}
 	}
+	r.Changes = registryChanges(plan.Current, plan.Restored)
 	return r, nil
+}
+
+// holdUnknownRows makes each row of the person's own files wait for confirm,
+// unless the snapshot has it confirmed. The lost file may have been all that
+// knew it for an import.
+func (m *Manager) holdUnknownRows(plan *registry.Rollback) (held []connector.Key, err error) {
+	seen := map[connector.Key]bool{}
+	for _, profile := range append([]string{""}, m.Profiles()...) {
+		s := layers.NewLoader(m.Home).Load(layers.Place{Profile: profile})
+		for _, layer := range s.Layers {
+			if layer.Err != nil && layer.Scope.OwnFile() {
+				return nil, fmt.Errorf("%w\nRepair that file first: it may hold imports that must stay unconfirmed", layer.Err)
+			}
+		}
+		for _, row := range s.All {
+			c := connector.Join(row.Row, plan.Restored.Record(row.Key))
+			onlySwitchesOff := c.Disabled && c.Definition.Identity() == ""
+			if !seen[c.Key] && c.Confirmed() && !c.Bound() && !onlySwitchesOff {
+				plan.KeepUnconfirmed(c.Key, c.Record)
+				held = append(held, c.Key)
+			}
+			seen[c.Key] = seen[c.Key] || !onlySwitchesOff
+		}
+	}
+	return held, nil
 }
 
 // ApplyRollback restores exactly what PlanRollback showed.

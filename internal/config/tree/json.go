@@ -8,19 +8,20 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"dsh-mcp/internal/jsonc"
 )
 
 const whitespace = " \t\r\n"
 
-func (d *Document) parseJSON() error {
-	strict, trailingCommas, err := blankComments(d.Content)
-	if err != nil || len(bytes.Trim(strict, whitespace)) == 0 {
-		return err
+func (d *Document) parseJSON() (err error) {
+	bare, strict, unclosed := jsonc.Blank(d.Content)
+	if unclosed >= 0 {
+		return &Error{lineAt(d.Content, unclosed), "invalid JSON: a comment is never closed; end it with */"}
+	} else if len(bytes.Trim(strict, whitespace)) == 0 {
+		return nil
 	}
-	d.bare = string(strict)
-	for _, at := range trailingCommas {
-		strict[at] = ' '
-	}
+	d.bare = bare
 	p := jsonParser{
 		bare:    d.bare,
 		lines:   lineCounter{content: d.Content},
@@ -33,57 +34,6 @@ func (d *Document) parseJSON() error {
 		return &Error{p.lines.at(len(d.bare) - len(rest)), "invalid JSON: text follows the closing bracket; remove it, or check that the brackets pair up"}
 	}
 	return nil
-}
-
-// blankComments overwrites comments with spaces, so that a strict decoder can
-// read the rest at its true offsets, and finds the commas that end a collection.
-func blankComments(content string) (blanked []byte, trailingCommas []int, err error) {
-	blanked = []byte(content)
-	comma := -1 // one that follows a value, with nothing after it so far
-	previous := byte('[')
-	for i := 0; i < len(content); i++ {
-		c := content[i]
-		switch {
-		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
-			continue
-		case c == '/' && (strings.HasPrefix(content[i:], "//") || strings.HasPrefix(content[i:], "/*")):
-			size := commentSize(content[i:])
-			if size < 0 {
-				return nil, nil, &Error{lineAt(content, i), "invalid JSON: a comment is never closed; end it with */"}
-			}
-			copy(blanked[i:], strings.Repeat(" ", size))
-			i += size - 1
-			continue
-		case c == '"':
-			for i++; i < len(content) && content[i] != '"'; i++ {
-				if content[i] == '\\' {
-					i++
-				}
-			}
-		case (c == '}' || c == ']') && comma >= 0:
-			trailingCommas = append(trailingCommas, comma)
-		}
-		comma = -1
-		if c == ',' && strings.IndexByte("[{,:", previous) < 0 {
-			comma = i
-		}
-		previous = c
-	}
-	return blanked, trailingCommas, nil
-}
-
-// commentSize is the length of the comment that opens text, or -1 if it has no end.
-func commentSize(text string) int {
-	if text[1] == '/' {
-		if end := strings.IndexAny(text, "\r\n"); end >= 0 {
-			return end
-		}
-		return len(text)
-	}
-	if end := strings.Index(text[2:], "*/"); end >= 0 {
-		return end + len("/**/")
-	}
-	return -1
 }
 
 type jsonParser struct {

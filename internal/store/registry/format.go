@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"dsh-mcp/internal/connector"
+	"dsh-mcp/internal/jsonc"
 )
 
 const (
@@ -34,6 +35,8 @@ type document struct {
 	Settings   map[string]jsontext.Value `json:"settings,omitempty"`
 	Unknown    unknownKeys               `json:",embed"`
 }
+
+func emptyDocument() *document { return &document{Version: version, Format: format} }
 
 // storedEntry is a registry connector: the TypeScript tool's keys in its order,
 // then ours.
@@ -89,13 +92,24 @@ func decodeText(data []byte) []byte {
 	return decoded
 }
 
+// withoutComments is strict JSON, with all else at the offset that it had.
+func withoutComments(data []byte) []byte {
+	_, strict, _ := jsonc.Blank(string(data)) // the decoder meets a comment that never ends
+	return strict
+}
+
 func parseDocument(data []byte) (*document, error) {
 	data = decodeText(data)
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("it is empty")
 	}
 	var doc document
-	err := json.Unmarshal(data, &doc, jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
+	options := json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
+	err := json.Unmarshal(data, &doc, options)
+	if err != nil {
+		doc = document{}
+		err = json.Unmarshal(withoutComments(data), &doc, options)
+	}
 	switch {
 	case doc.Version > version, doc.Format > format:
 		return nil, errors.New("a newer version of this program wrote it")
@@ -124,7 +138,7 @@ func parseDocument(data []byte) (*document, error) {
 func describeFault(data []byte, err error) error {
 	line := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")) }
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		problem := "is not valid JSON (look for a comment, a trailing comma or a missing end)"
+		problem := "is not valid JSON (check its commas, quotes and brackets)"
 		if errors.Is(err, jsontext.ErrDuplicateName) {
 			problem = "repeats a key"
 		} else if bytes.IndexByte(data, 0) >= 0 {

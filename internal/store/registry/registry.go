@@ -73,7 +73,7 @@ func load(h store.Home) (*Registry, []byte, error) {
 		} else if len(snapshotNames(h)) > 0 {
 			err = errors.New("it is missing, though snapshots of it exist")
 		} else {
-			r, err := newRegistry(&document{Version: version, Format: format})
+			r, err := newRegistry(emptyDocument())
 			return r, nil, err
 		}
 	}

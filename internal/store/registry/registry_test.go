@@ -312,11 +312,13 @@ func TestFileSavedByAnEditorReadsTheSame(t *testing.T) {
 	crlf := bytes.ReplaceAll([]byte(typeScriptFile), []byte("\n"), []byte("\r\n"))
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)
-	for _, content := range []string{string(crlf), "\ufeff" + typeScriptFile, string(little), string(big)} {
+	annotated := "// MARKER-comment\n" + strings.NewReplacer(`"EMPTY": ""`, `"EMPTY": "", /* unset */`, `}]}`, `},],}`).Replace(typeScriptFile)
+	for _, content := range []string{annotated, string(crlf), "\ufeff" + typeScriptFile, string(little), string(big)} {
 		h := homeWith(t, content)
 		equal(t, "entries", load(t, h).Entries(), want)
 		bump(t, h, 1)
 		equal(t, "entries after a write", load(t, h).Entries(), want)
+		equal(t, "generations", generations(h), []int64{7})
 		noMarkerUnder(t, h)
 	}
 }

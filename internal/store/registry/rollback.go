@@ -23,6 +23,9 @@ func Snapshots(h store.Home) []Snapshot { return listSnapshots(h) }
 
 // Load reads the snapshot.
 func (s Snapshot) Load(h store.Home) (*Registry, error) {
+	if s.Name == EmptySnapshot {
+		return newRegistry(emptyDocument())
+	}
 	data, err := safefile.Read(h.Data(s.Name), maxFileSize)
 	if err != nil {
 		return nil, err
@@ -34,6 +37,9 @@ func (s Snapshot) Load(h store.Home) (*Registry, error) {
 	return r, nil
 }
 
+// EmptySnapshot names the registry with nothing in it, which can always be restored.
+const EmptySnapshot = "empty"
+
 // Rollback is a restore that has been prepared, for a person to look at.
 type Rollback struct {
 	Snapshot Snapshot
@@ -41,8 +47,14 @@ type Rollback struct {
 	Current  *Registry // nil if it is damaged
 	Damage   error
 
-	home store.Home
-	seen []byte // registry.json when Current was read
+	home    store.Home
+	seen    []byte // registry.json when Current was read
+	pending []keyedRecord
+}
+
+type keyedRecord struct {
+	key    connector.Key
+	record connector.Record
 }
 
 // PlanRollback picks a snapshot by its file name or generation. With no name it
@@ -50,31 +62,45 @@ type Rollback struct {
 func PlanRollback(h store.Home, name string) (*Rollback, error) {
 	plan := &Rollback{home: h}
 	plan.Current, plan.seen, plan.Damage = load(h)
+	candidates := []Snapshot{{Name: EmptySnapshot}}
+	if name != EmptySnapshot {
+		candidates = listSnapshots(h)
+	}
 	err := ErrNoSnapshot
-	for _, snapshot := range listSnapshots(h) {
+	for _, snapshot := range candidates {
 		if name != "" && filepath.Base(name) != snapshot.Name && name != strconv.FormatInt(snapshot.Generation, 10) {
 			continue
 		}
-		if plan.Restored, err = snapshot.Load(h); err == nil {
-			plan.Snapshot = snapshot
-			keepPending(plan.Current, newTx(h, plan.Restored))
-			return plan, nil
+		if plan.Restored, err = snapshot.Load(h); err != nil {
+			continue
 		}
+		plan.Snapshot = snapshot
+		if plan.Current != nil {
+			for _, k := range plan.Current.pendingOwnRows() {
+				plan.KeepUnconfirmed(k, *plan.Current.Record(k))
+			}
+		}
+		return plan, nil
 	}
 	return nil, err
 }
 
-// keepPending carries over the records of unconfirmed imports into the person's
-// own files. Their rows stay, and without the record would count as confirmed.
-func keepPending(current *Registry, restored *Tx) {
-	if current == nil {
-		return
-	}
-	for _, record := range current.doc.Records {
-		if record.Pending && record.Scope != connector.ScopeProject {
-			restored.SetRecord(record.Key, *current.Record(record.Key))
+// KeepUnconfirmed restores record for k, marked as waiting for confirmation.
+func (plan *Rollback) KeepUnconfirmed(k connector.Key, record connector.Record) {
+	record.Pending = true
+	plan.pending = append(plan.pending, keyedRecord{k, record})
+	newTx(plan.home, plan.Restored).SetRecord(k, record)
+}
+
+// pendingOwnRows names the unconfirmed imports into the person's own files.
+// Without its record, such a row would count as confirmed.
+func (r *Registry) pendingOwnRows() (keys []connector.Key) {
+	for _, record := range r.doc.Records {
+		if record.Pending && record.Scope.OwnFile() {
+			keys = append(keys, record.Key)
 		}
 	}
+	return keys
 }
 
 // Apply writes the snapshot as the next generation, unless the registry has
@@ -98,7 +124,9 @@ func (plan *Rollback) Apply() (setAside string, err error) {
 	// Any snapshot may be the TypeScript tool's, whatever the current file is.
 	w := &write{Tx: newTx(h, restored), migrating: true}
 	w.changed = true
-	keepPending(current, w.Tx)
+	for _, kept := range plan.pending {
+		w.SetRecord(kept.key, kept.record)
+	}
 	if damage == nil {
 		w.old = old
 		restored.doc.Generation = max(restored.doc.Generation, current.doc.Generation)

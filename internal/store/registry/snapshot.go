@@ -91,7 +91,7 @@ func readGeneration(dec *jsontext.Decoder) int64 {
 
 // keepSnapshot stores data, unless a write that was cut short already did.
 func (w *write) keepSnapshot(data []byte) error {
-	data = decodeText(data)
+	data = withoutComments(decodeText(data)) // so that its generation can be read from its head
 	if len(w.snapshots) > 0 {
 		newest := w.snapshots[0].Name
 		if kept, err := safefile.Read(w.home.Data(newest), int64(len(data))); err == nil && bytes.Equal(kept, data) {

@@ -142,6 +142,10 @@ func (w *write) writeRecord(fresh []secrets.Value) error {
 	if err := w.storeSecrets(fresh); err != nil {
 		return err
 	}
+	if len(w.snapshots) == 0 && toKeep == nil && len(w.r.pendingOwnRows()) > 0 {
+		// Only a snapshot makes the loss of this file damage, and not a fresh start.
+		toKeep, _ = emptyDocument().encode() // it has nothing that could fail
+	}
 	if toKeep != nil {
 		if err := w.keepSnapshot(toKeep); err != nil && !w.narrows {
 			return fmt.Errorf("nothing was changed, because no snapshot could be made: %w", err)
