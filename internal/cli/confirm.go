@@ -171,6 +171,9 @@ func (a *app) showProposal(p *manage.Proposal) {
 			a.term.Notef("      %s", terminal.Green("+ "+change.After))
 		}
 	}
+	if restored := p.Restored(); view.Edited && p.Allow == "" && restored.Mode != connector.ReviewAll {
+		a.term.Notef("  Confirming it brings back the mode %s.", terminal.Bold(accessPhrase(restored)))
+	}
 	for _, caution := range p.Cautions {
 		if a.term.Warnf("%s", caution.Text); private {
 			a.term.Notef("         %s", caution.Subject)

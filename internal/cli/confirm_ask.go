@@ -42,6 +42,7 @@ func (a *app) askAbout(ctx context.Context, m *manage.Manager, p *manage.Proposa
 	}
 	switch {
 	case len(p.ToolChanges) > 0:
+		a.term.DiscardTypedAhead() // a key pressed while the server was starting accepts no change
 		a.showToolChanges(p.ToolChanges)
 		return a.term.Confirm("Accept the changes to %s?", terminal.Count(len(p.ToolChanges), "tool"))
 	case c.Edited() && c.Pinned(), known && brief, len(p.Listed.Tools) == 0:

@@ -79,21 +79,28 @@ func (a *app) grantCommand() *cobra.Command {
 		Example: "dsh-mcp grant github list_issues get_issue",
 	}, func(ctx context.Context, m *manage.Manager, name string, tools []string) (*manage.PolicyChange, string, error) {
 		change, err := m.Grant(ctx, name, tools...)
-		return change, "granted " + strings.Join(tools, ", "), err
+		return change, "granted " + someOf(tools), err
 	})
 }
 
 func (a *app) revokeCommand() *cobra.Command {
-	return a.policyCommand(&cobra.Command{
+	var approvals bool
+	cmd := a.policyCommand(&cobra.Command{
 		Use:   "revoke NAME TOOL...",
 		Short: "Make tools wait for review again",
 		Long: "Make tools wait for review again, whatever allowed them, and end their approvals.\n" +
 			"A glob stands for the known tools that it matches. '*' also ends trust and allow-all.",
-		Example: "dsh-mcp revoke github create_issue\ndsh-mcp revoke playwright 'browser_*'",
+		Example: "dsh-mcp revoke github create_issue\ndsh-mcp revoke playwright 'browser_*' --approvals",
 	}, func(_ context.Context, m *manage.Manager, name string, tools []string) (*manage.PolicyChange, string, error) {
+		if approvals {
+			change, err := m.RevokeApprovals(name, tools...)
+			return change, "ended the approvals of " + someOf(tools), err
+		}
 		change, err := m.Revoke(name, tools...)
-		return change, "revoked " + strings.Join(tools, ", "), err
+		return change, "revoked " + someOf(tools), err
 	})
+	cmd.Flags().BoolVar(&approvals, "approvals", false, "only end approvals, and keep the mode, trust and grants")
+	return cmd
 }
 
 func (a *app) denyCommand() *cobra.Command {
@@ -106,10 +113,10 @@ func (a *app) denyCommand() *cobra.Command {
 	}, func(ctx context.Context, m *manage.Manager, name string, tools []string) (*manage.PolicyChange, string, error) {
 		if undo {
 			change, err := m.Undeny(ctx, name, tools...)
-			return change, "no longer denies " + strings.Join(tools, ", "), err
+			return change, "no longer denies " + someOf(tools), err
 		}
 		change, err := m.Deny(name, tools...)
-		return change, "denied " + strings.Join(tools, ", "), err
+		return change, "denied " + someOf(tools), err
 	})
 	cmd.Flags().BoolVar(&undo, "undo", false, "lift an earlier deny, spelled the same way")
 	return cmd

@@ -34,6 +34,10 @@ type Record struct {
 	Pending    bool   // imported, and not confirmed since
 	Provenance string // "manual" or "import"
 
+	// SwitchedOff tells a choice, of a person or of an import's source, from the
+	// state in which every unconfirmed connector starts.
+	SwitchedOff bool
+
 	// Hashes are the confirmed definitions, newest first.
 	Hashes []string
 	// Confirmed is the secret store's id for the definition last confirmed,
@@ -58,7 +62,7 @@ type Record struct {
 func (r *Record) Confirm(hash string) {
 	older := slices.DeleteFunc(slices.Clone(r.Hashes), func(h string) bool { return h == hash })
 	r.Hashes = append([]string{hash}, older[:min(len(older), KeptHashes-1)]...)
-	r.Enabled, r.Pending = true, false
+	r.Enabled, r.Pending, r.SwitchedOff = true, false, false
 }
 
 // Approval lets some tools run for a while, destructive ones included.

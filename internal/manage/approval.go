@@ -85,19 +85,17 @@ func checkPeriod(period time.Duration) error {
 
 // toolsToApprove lets no wildcard sweep in a tool that no person has accepted.
 func toolsToApprove(c *connector.Connector, listed []connector.Tool, patterns []string) (tools []connector.Tool, notices []Notice, err error) {
-	for _, pattern := range patterns {
-		glob, _ := connector.CompileGlobs([]string{pattern})
-		if !slices.ContainsFunc(listed, func(t connector.Tool) bool { return glob.Match(c.Name, t.Name) }) {
-			return nil, nil, unknownTool(c, pattern, listed)
-		}
+	matching, unknown := matchTools(c, patterns, setOf(namesOfTools(listed)))
+	if len(unknown) > 0 {
+		return nil, nil, unknownTool(c, unknown[0], listed)
 	}
-	globs, _ := connector.CompileGlobs(patterns)
+	matches, typed := setOf(matching), setOf(patterns)
 	var unaccepted []string
 	for _, t := range listed {
-		switch named := slices.Contains(patterns, t.Name); {
+		switch named := typed[t.Name]; {
 		case named && c.Denies(t.Name):
 			return nil, nil, deniedTool(c, t.Name)
-		case !globs.Match(c.Name, t.Name) || c.Denies(t.Name):
+		case !matches[t.Name] || c.Denies(t.Name):
 		case !named && c.ToolChanged(&t):
 			unaccepted = append(unaccepted, t.Name)
 		default:
@@ -131,7 +129,7 @@ func (m *Manager) approveFor(ctx context.Context, s *layers.Snapshot, c *connect
 	}
 	now := time.Now()
 	approval := connector.Approval{Project: s.Root, Hash: c.Hash, Globs: patterns, Tools: map[string]string{}, Until: now.Add(period).Round(time.Millisecond)}
-	done := &TimedApproval{Connector: c.Name, Project: s.Root, Tools: namesOfTools(tools), Until: approval.Until, Revoke: hub.Command(c, "revoke", patterns...)}
+	done := &TimedApproval{Connector: c.Name, Project: s.Root, Tools: namesOfTools(tools), Until: approval.Until, Revoke: hub.Command(c, "revoke --approvals", patterns...)}
 	for _, t := range tools {
 		if approval.Tools[t.Name] = t.Fingerprint; t.Destructive {
 			done.Destructive = append(done.Destructive, t.Name)

@@ -19,7 +19,7 @@ func (m *Manager) ConfirmLike(dir string, names ...string) (copied []connector.V
 	other, err := layers.Locate(dir, "")
 	switch {
 	case err != nil:
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("--like: %w", err)
 	case other.Root == "" || m.Place.Root == "":
 		return nil, nil, errors.New("--like copies from one project to another, and the home folder is no project")
 	case other.Root == m.Place.Root:
@@ -41,6 +41,8 @@ func (m *Manager) ConfirmLike(dir string, names ...string) (copied []connector.V
 				return &HintedError{errors.New(mismatch), "To look at it here", confirmCommand(c)}
 			case !matches && c.Scope == connector.ScopeProject && !c.Confirmed():
 				skipped = append(skipped, Notice{mismatch + ".", "To look at it here", confirmCommand(c)})
+			case matches && len(names) == 0 && !c.Confirmed() && switchedOff(c):
+				skipped = append(skipped, leftOff(c))
 			case matches && (len(names) > 0 || !c.Confirmed()):
 				if err := tx.changeRecord(c, "confirm", c.Hash+" like "+other.Root, func(r *connector.Record) error {
 					copyRecord(r, model, c.Hash)

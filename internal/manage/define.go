@@ -242,7 +242,7 @@ func (tx *transaction) writeRows(target Target, rows []*newRow, options defineOp
 			row := r.Row
 			row.Definition, row.Disabled = sealed.Definition, false
 			r.join(row, options)
-			r.Record.Enabled = r.Record.Enabled && !r.entry.Disabled
+			r.Record.Enabled, r.Record.SwitchedOff = r.Record.Enabled && !r.entry.Disabled, r.entry.Disabled
 		}
 		for variable, value := range r.secrets {
 			tx.SetSecret(r.Key, variable, value)

@@ -30,8 +30,10 @@ func (m *Manager) Enable(names ...string) ([]Switched, error) {
 func (m *Manager) setEnabled(names []string, enabled bool) ([]Switched, error) {
 	var results []Switched
 	err := m.update(func(tx *transaction) error {
+		find := m.FindIn
 		if !enabled {
 			tx.Narrows()
+			find = m.findToNarrow
 		}
 		s, seen := m.Snapshot(), map[string]bool{}
 		for _, name := range names {
@@ -39,7 +41,7 @@ func (m *Manager) setEnabled(names []string, enabled bool) ([]Switched, error) {
 				continue
 			}
 			seen[name] = true
-			c, err := m.FindIn(s, name)
+			c, err := find(s, name)
 			if err != nil {
 				return err
 			}
@@ -71,7 +73,7 @@ func (tx *transaction) setEnabled(c *connector.Connector, enabled bool) (Switche
 	}
 	if !removed {
 		if err := tx.changeRecord(c, action, "", func(r *connector.Record) error {
-			r.Enabled = enabled
+			r.Enabled, r.SwitchedOff = enabled, !enabled
 			return nil
 		}); err != nil {
 			return Switched{}, err

@@ -25,14 +25,14 @@ type SignIn struct {
 // Login signs a person in to a connector's server. The connector must be
 // confirmed, since its server chooses the page that their browser opens.
 func (m *Manager) Login(ctx context.Context, name string, person oauth.Person) (*SignIn, error) {
-	if err := RequirePerson("login"); err != nil {
+	if err := m.requireOwner("login"); err != nil {
 		return nil, err
 	}
 	s, c, err := m.Find(name)
 	if err != nil {
 		return nil, err
 	}
-	if err := mayStart(s, c); err != nil {
+	if err := m.mayStart(s, c); err != nil {
 		return nil, err
 	}
 	if c.Definition.Transport == connector.Stdio {

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"errors"
 	"fmt"
 
 	"dsh-mcp/internal/connector"
@@ -35,6 +36,9 @@ func notReady(c *connector.Connector) *Notice {
 	case connector.Shadowed:
 		return &Notice{Text: fmt.Sprintf("%s is shadowed here by %s (%s).", c.Name, c.ShadowedBy.Name, c.ShadowedBy.Source)}
 	case connector.Invalid:
+		if errors.Is(c.Invalid, errFileUnreadable) {
+			return &Notice{Text: fmt.Sprintf("This holds for the %s connector %s, though %v", c.Scope, c.Name, c.Invalid)}
+		}
 		return &Notice{c.Name + " is invalid.", "To see why", hub.Command(c, "explain")}
 	case connector.Unconfirmed:
 		return &Notice{c.Name + " is unconfirmed, so agents cannot use it yet.", "To confirm it", confirmCommand(c)}

@@ -34,7 +34,8 @@ func (m *Manager) SetMode(ctx context.Context, name string, mode connector.Mode)
 	if rank(mode) < 0 {
 		return nil, Misusef("the mode must be review-all, allowlist or allow-all")
 	}
-	s, c, err := m.Find(name)
+	s := m.Snapshot()
+	c, err := m.findToNarrow(s, name)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,8 @@ func (m *Manager) SetMode(ctx context.Context, name string, mode connector.Mode)
 
 // SetTrust says whether tools that declare themselves read-only run unasked.
 func (m *Manager) SetTrust(ctx context.Context, name string, on bool) (*PolicyChange, error) {
-	s, c, err := m.Find(name)
+	s := m.Snapshot()
+	c, err := m.findToNarrow(s, name)
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +87,9 @@ func (m *Manager) Grant(ctx context.Context, name string, tools ...string) (*Pol
 	if err != nil {
 		return nil, err
 	}
+	granted := setOf(tools)
 	for _, t := range change.Tools {
-		if (t.Pin == PinNew || t.Pin == PinChanged) && slices.Contains(tools, t.Name) {
+		if (t.Pin == PinNew || t.Pin == PinChanged) && granted[t.Name] {
 			change.Notices = append(change.Notices, Notice{fmt.Sprintf("%s is %s since it was pinned, so its grant waits.", t.Name, t.Pin), "To read and accept it", confirmCommand(c)})
 		}
 	}

@@ -37,7 +37,7 @@ func (m *Manager) Probe(ctx context.Context, name string, limit time.Duration) (
 	if err != nil {
 		return nil, err
 	}
-	if err := mayStart(s, c); err != nil {
+	if err := m.mayStart(s, c); err != nil {
 		return nil, err
 	}
 	limit = cmp.Or(limit, c.Definition.StartupTimeout, time.Duration(s.Settings.ProbeTimeoutMs)*time.Millisecond)
@@ -68,14 +68,14 @@ func (m *Manager) Probe(ctx context.Context, name string, limit time.Duration) (
 }
 
 // mayStart applies the rows that hold even when a person asks to look.
-func mayStart(s *layers.Snapshot, c *connector.Connector) error {
+func (m *Manager) mayStart(s *layers.Snapshot, c *connector.Connector) error {
 	switch {
 	case s.Damage != nil:
 		return s.Damage
 	case !s.Settings.Enabled:
 		return WithHint(refusal(policy.RegistryDisabled, "the global switch is off, so no server is started"), "To turn it on", "config", "set", "enabled", "true")
 	case !c.Confirmed():
-		if err := RequirePerson("starting an unconfirmed connector"); err != nil {
+		if err := m.requireOwner("starting an unconfirmed connector"); err != nil {
 			return err
 		}
 	}
@@ -84,7 +84,7 @@ func mayStart(s *layers.Snapshot, c *connector.Connector) error {
 
 // liveTools asks the server itself.
 func (m *Manager) liveTools(ctx context.Context, s *layers.Snapshot, c *connector.Connector) (*hub.Inspection, error) {
-	if err := mayStart(s, c); err != nil {
+	if err := m.mayStart(s, c); err != nil {
 		return nil, err
 	}
 	found, err := m.Hub().Inspect(ctx, s, c)

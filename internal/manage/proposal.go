@@ -35,6 +35,13 @@ type Proposal struct {
 	snapshot *layers.Snapshot
 }
 
+// Restored is the public view as a confirmation with no choice would leave it.
+func (p *Proposal) Restored() connector.View {
+	record := p.Connector.Record
+	record.Confirm(p.Connector.Hash)
+	return connector.Join(p.Connector.Row, &record).View()
+}
+
 // Propose prepares the confirmation of the named connectors. It starts nothing.
 // A hash, if given, is that of the definition that the person means.
 func (m *Manager) Propose(hash string, names ...string) ([]*Proposal, error) {
@@ -89,11 +96,10 @@ func (m *Manager) ProposeAll() (proposals []*Proposal, skipped []Notice, err err
 		return nil, nil, s.Damage
 	}
 	for _, c := range s.Winners {
-		switchedOff := c.Disabled || !c.Record.Pending && !c.Record.Enabled && (c.Confirmed() || c.Edited())
 		if !m.inScope(c.Scope) {
 			continue
-		} else if switchedOff {
-			skipped = append(skipped, Notice{c.Name + " was left out, because it is disabled.", "To confirm and enable it", confirmCommand(c)})
+		} else if switchedOff(c) {
+			skipped = append(skipped, leftOff(c))
 		} else if p, err := m.propose(s, c); err != nil {
 			skipped = append(skipped, Notice{Text: fmt.Sprintf("%s was left out: %v", c.Name, err)})
 		} else {
@@ -101,6 +107,16 @@ func (m *Manager) ProposeAll() (proposals []*Proposal, skipped []Notice, err err
 		}
 	}
 	return proposals, skipped, nil
+}
+
+// switchedOff reports whether somebody chose that, so that only a confirmation by
+// name undoes it. The TypeScript tool's records say so by being off once confirmed.
+func switchedOff(c *connector.Connector) bool {
+	return c.Disabled || c.Record.SwitchedOff || !c.Record.Enabled && !c.Record.Pending && len(c.Record.Hashes) > 0
+}
+
+func leftOff(c *connector.Connector) Notice {
+	return Notice{c.Name + " was left out, because it is disabled.", "To confirm and enable it", confirmCommand(c)}
 }
 
 func (m *Manager) propose(s *layers.Snapshot, c *connector.Connector) (*Proposal, error) {

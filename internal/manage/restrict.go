@@ -11,8 +11,36 @@ import (
 	"dsh-mcp/internal/connector"
 	"dsh-mcp/internal/hub"
 	"dsh-mcp/internal/layers"
+	"dsh-mcp/internal/store/registry"
 	"dsh-mcp/internal/store/reviews"
 )
+
+var errFileUnreadable = errors.New("its file cannot be read")
+
+// findToNarrow also finds a connector whose file has stopped parsing, by its
+// record. A running gateway still serves the last good rows, so breaking the file
+// must not put them out of a person's reach.
+func (m *Manager) findToNarrow(s *layers.Snapshot, name string) (*connector.Connector, error) {
+	if s.Damage != nil {
+		return nil, s.Damage
+	}
+	c, notFound := m.FindIn(s, name)
+	for _, layer := range s.Layers {
+		preferred := c == nil || c.Scope != m.Scope() && c.Scope != layer.Scope && (layer.Scope == m.Scope() || layer.File == c.BrokenAbove)
+		if !layer.Broken() || !m.inScope(layer.Scope) || !preferred {
+			continue
+		}
+		stored, err := registry.Load(m.Home)
+		if err != nil {
+			return nil, err
+		}
+		row := connector.Row{Key: m.Place.Key(layer.Scope, name), Source: layer.Source, File: layer.File, Invalid: fmt.Errorf("%w: %w", errFileUnreadable, layer.Err)}
+		if record := stored.Record(row.Key); record != nil {
+			return connector.Join(row, record), nil
+		}
+	}
+	return c, notFound
+}
 
 // narrow makes a change that only takes access away. It needs no server, no
 // confirmation and no key, and it binds the record to no definition.
@@ -31,23 +59,32 @@ func (m *Manager) narrow(s *layers.Snapshot, c *connector.Connector, action, det
 // Revoke stops tools from running unasked, whatever allowed them, and ends their
 // approvals. A pattern stands for the known tools that it matches, and * for all.
 func (m *Manager) Revoke(name string, patterns ...string) (*PolicyChange, error) {
-	s, c, err := m.Find(name)
+	return m.revoke(name, "revoke", patterns, revokeEverything, revokeTools)
+}
+
+// RevokeApprovals is a Revoke that leaves the mode, trust and grants as they are.
+func (m *Manager) RevokeApprovals(name string, patterns ...string) (*PolicyChange, error) {
+	return m.revoke(name, "revoke --approvals", patterns, func(r *connector.Record) { r.Approvals = nil }, endApprovals)
+}
+
+func (m *Manager) revoke(name, action string, patterns []string, all func(*connector.Record), some func(*connector.Record, []string)) (*PolicyChange, error) {
+	s, c, patterns, err := m.findPatterns(name, patterns)
 	if err != nil {
 		return nil, err
 	}
-	var change *PolicyChange
+	take := all
 	var tools, unknown []string
-	if slices.Contains(patterns, "*") {
-		change, err = m.narrow(s, c, "revoke", "*", revokeEverything)
-	} else {
-		tools, unknown = m.expandPatterns(s, c, patterns)
-		change, err = m.narrow(s, c, "revoke", strings.Join(patterns, " "), func(r *connector.Record) { revokeTools(r, tools) })
+	if !slices.Contains(patterns, "*") {
+		tools, unknown = matchTools(c, patterns, m.knownNames(s, c))
+		tools = append(tools, unknown...) // such a tool may be listed later
+		take = func(r *connector.Record) { some(r, tools) }
 	}
+	change, err := m.narrow(s, c, action, strings.Join(patterns, " "), take)
 	// Approvals of single calls end even if the record could not be written.
 	if err := errors.Join(err, reviews.Open(m.Home).Forget(c.Key, tools...)); err != nil {
 		return nil, err
 	}
-	change.Notices = append(change.Notices, unmatched(c, unknown)...)
+	change.Notices = append(change.Notices, unmatched(c, unknown, len(change.Tools) > 0)...)
 	return change, nil
 }
 
@@ -66,39 +103,55 @@ func revokeTools(r *connector.Record, tools []string) {
 		} else if r.Tools[tool] == connector.Allow {
 			delete(r.Tools, tool)
 		}
-		for _, approval := range r.Approvals {
-			delete(approval.Tools, tool)
-		}
 	}
-	r.Approvals = slices.DeleteFunc(r.Approvals, func(a connector.Approval) bool { return len(a.Tools) == 0 })
+	endApprovals(r, tools)
 }
 
-// expandPatterns works from what is on disk, and starts no server. A pattern that
-// matches nothing is kept as a name, since the tool may be listed later.
-func (m *Manager) expandPatterns(s *layers.Snapshot, c *connector.Connector, patterns []string) (tools, unknown []string) {
-	cached, listed := m.Hub().Cached(s, c)
-	known := slices.AppendSeq(slices.AppendSeq(namesOfTools(cached), maps.Keys(c.Record.Pins)), maps.Keys(c.Record.Tools))
+func endApprovals(r *connector.Record, tools []string) {
+	r.Approvals = slices.DeleteFunc(r.Approvals, func(a connector.Approval) bool {
+		for _, tool := range tools {
+			delete(a.Tools, tool)
+		}
+		return len(a.Tools) == 0
+	})
+}
+
+// findPatterns finds the connector to narrow. A tool that is named as agents see
+// it, with the connector's prefix, comes back under its own name.
+func (m *Manager) findPatterns(name string, typed []string) (s *layers.Snapshot, c *connector.Connector, patterns []string, err error) {
+	if slices.Contains(typed, "") {
+		return nil, nil, nil, Misusef("a tool's name is empty")
+	}
+	s = m.Snapshot()
+	if c, err = m.findToNarrow(s, name); err != nil {
+		return nil, nil, nil, err
+	}
+	known := m.knownNames(s, c)
+	for _, pattern := range typed {
+		if own, prefixed := strings.CutPrefix(pattern, c.Name+"__"); prefixed && !known[pattern] && known[own] {
+			pattern = own
+		}
+		patterns = append(patterns, pattern)
+	}
+	return s, c, patterns, nil
+}
+
+// knownNames works from what is on disk, and starts no server.
+func (m *Manager) knownNames(s *layers.Snapshot, c *connector.Connector) map[string]bool {
+	cached, _ := m.Hub().Cached(s, c)
+	names := slices.AppendSeq(slices.AppendSeq(namesOfTools(cached), maps.Keys(c.Record.Pins)), maps.Keys(c.Record.Tools))
 	for _, approval := range c.Record.Approvals {
-		known = slices.AppendSeq(known, maps.Keys(approval.Tools))
+		names = slices.AppendSeq(names, maps.Keys(approval.Tools))
 	}
-	for _, pattern := range patterns {
-		glob, _ := connector.CompileGlobs([]string{pattern}) // an invalid one matches its own spelling
-		matches := slices.DeleteFunc(slices.Clone(known), func(tool string) bool { return !glob.Match(c.Name, tool) })
-		if len(matches) == 0 {
-			matches = []string{pattern}
-			if listed || c.Pinned() || strings.ContainsAny(pattern, "*?[") {
-				unknown = append(unknown, pattern)
-			}
-		}
-		tools = append(tools, matches...)
-	}
-	slices.Sort(tools)
-	return slices.Compact(tools), unknown
+	return setOf(names)
 }
 
-func unmatched(c *connector.Connector, patterns []string) (notices []Notice) {
+// unmatched warns of likely typos. A plain name is one only if the tools are known.
+func unmatched(c *connector.Connector, patterns []string, toolsKnown bool) (notices []Notice) {
 	for _, pattern := range patterns {
-		notices = append(notices, Notice{fmt.Sprintf("No known tool of %s matches %q.", c.Name, pattern), "To check the name", hub.Command(c, "tools")})
+		if toolsKnown || c.Pinned() || isGlob(pattern) {
+			notices = append(notices, Notice{fmt.Sprintf("No known tool of %s matches %q.", c.Name, pattern), "To check the name", hub.Command(c, "tools")})
+		}
 	}
 	return notices
 }
@@ -108,7 +161,7 @@ func (m *Manager) Deny(name string, patterns ...string) (*PolicyChange, error) {
 	if _, err := connector.CompileGlobs(patterns); err != nil {
 		return nil, Misusef("%w", err)
 	}
-	s, c, err := m.Find(name)
+	s, c, patterns, err := m.findPatterns(name, patterns)
 	if err != nil {
 		return nil, err
 	}
@@ -118,8 +171,8 @@ func (m *Manager) Deny(name string, patterns ...string) (*PolicyChange, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, unknown := m.expandPatterns(s, c, patterns)
-	change.Notices = append(change.Notices, unmatched(c, unknown)...)
+	_, unknown := matchTools(c, patterns, m.knownNames(s, c))
+	change.Notices = append(change.Notices, unmatched(c, unknown, len(change.Tools) > 0)...)
 	return change, nil
 }
 
@@ -129,9 +182,10 @@ func (m *Manager) Undeny(ctx context.Context, name string, patterns ...string) (
 	if err != nil {
 		return nil, err
 	}
+	denied, lifted := setOf(c.Record.Denied), setOf(patterns)
 	for _, pattern := range patterns {
 		switch {
-		case slices.Contains(c.Record.Denied, pattern):
+		case denied[pattern]:
 		case connector.Join(c.Row, nil).Denies(pattern):
 			return nil, fmt.Errorf("%q is denied by the tools filter in %s; edit it there", pattern, c.File)
 		case len(c.Record.Denied) == 0:
@@ -141,6 +195,6 @@ func (m *Manager) Undeny(ctx context.Context, name string, patterns ...string) (
 		}
 	}
 	return m.widen(ctx, s, c, widening{action: "deny --undo", detail: strings.Join(patterns, " "), change: func(r *connector.Record) {
-		r.Denied = slices.DeleteFunc(r.Denied, func(denied string) bool { return slices.Contains(patterns, denied) })
+		r.Denied = slices.DeleteFunc(r.Denied, func(pattern string) bool { return lifted[pattern] })
 	}})
 }

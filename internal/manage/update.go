@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -76,7 +77,7 @@ func (tx *transaction) changeRecord(c *connector.Connector, action, detail strin
 			tx.defined[definitionID{row.Key, row.Hash}] = true
 		}
 	}
-	if !tx.defined[definitionID{c.Key, c.Hash}] {
+	if !tx.defined[definitionID{c.Key, c.Hash}] && !errors.Is(c.Invalid, errFileUnreadable) {
 		return fmt.Errorf("the definition of %q changed just now, so nothing was done; look at it again", c.Name)
 	}
 	before, after := tx.record(c), tx.record(c)

@@ -134,6 +134,9 @@ func (d *Dashboard) api() map[string]method {
 		"revoke": handle(d, func(_ context.Context, m *manage.Manager, r toolRequest) (any, error) {
 			return notices(m.Revoke(r.Name, r.Tool))
 		}),
+		"unapprove": handle(d, func(_ context.Context, m *manage.Manager, r toolRequest) (any, error) {
+			return notices(m.RevokeApprovals(r.Name, r.Tool))
+		}),
 		"deny": handle(d, func(_ context.Context, m *manage.Manager, r toolRequest) (any, error) {
 			return notices(m.Deny(r.Name, r.Tool))
 		}),

@@ -22,13 +22,14 @@ type permissions struct {
 
 // bindings is the part of a record that we add.
 type bindings struct {
-	Hashes    []string             `json:"hashes"` // nil only in a record that we have never written
-	Confirmed string               `json:"confirmed,omitempty"`
-	Denied    []string             `json:"denied,omitempty"`
-	Pins      map[string]string    `json:"pins,omitzero"`
-	PinSet    string               `json:"pinSet,omitempty"`
-	Unpinned  bool                 `json:"unpinned,omitzero"`
-	Approvals []connector.Approval `json:"approvals,omitempty"`
+	Hashes      []string             `json:"hashes"` // nil only in a record that we have never written
+	Confirmed   string               `json:"confirmed,omitempty"`
+	Denied      []string             `json:"denied,omitempty"`
+	Pins        map[string]string    `json:"pins,omitzero"`
+	PinSet      string               `json:"pinSet,omitempty"`
+	Unpinned    bool                 `json:"unpinned,omitzero"`
+	Approvals   []connector.Approval `json:"approvals,omitempty"`
+	SwitchedOff bool                 `json:"switchedOff,omitzero"`
 }
 
 func (b *bindings) clone() bindings {
@@ -56,7 +57,7 @@ func (s slot) record(defaultMode connector.Mode) *connector.Record {
 		Enabled: s.Enabled, Pending: s.Pending, Provenance: s.Provenance,
 		Mode: defaultMode, Tools: convertMap[connector.Permission](s.Tools), Trust: s.Trust,
 		Hashes: b.Hashes, Confirmed: b.Confirmed, Denied: b.Denied,
-		Pins: b.Pins, PinSet: b.PinSet, Unpinned: b.Unpinned, Approvals: b.Approvals,
+		Pins: b.Pins, PinSet: b.PinSet, Unpinned: b.Unpinned, Approvals: b.Approvals, SwitchedOff: b.SwitchedOff,
 	}
 	if s.Mode != nil {
 		record.Mode = connector.Mode(*s.Mode)
@@ -71,7 +72,7 @@ func (s slot) set(r connector.Record, now number) bool {
 		Mode: new(text(cmp.Or(r.Mode, connector.ReviewAll))), Tools: convertMap[text](r.Tools), Trust: r.Trust,
 		CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
 	}
-	b := bindings{r.Hashes, r.Confirmed, r.Denied, r.Pins, r.PinSet, r.Unpinned, r.Approvals}
+	b := bindings{r.Hashes, r.Confirmed, r.Denied, r.Pins, r.PinSet, r.Unpinned, r.Approvals, r.SwitchedOff}
 	if sameJSON(p, s.permissions) && sameJSON(b, s.bindings) {
 		return false
 	}

@@ -50,7 +50,7 @@ const drawApprovals = (approvals) =>
     table([[t("Connector")], [t("Tools")], [t("Project")], [t("Until")], ["", "number"]], approvals.map(({ c, connector, globs, project, until }) => ({
       key: `${connector}/${until}`,
       cells: [connector, names(globs), baseName(project), moment(until, false), c && button(t("Revoke"), async () => {
-        for (const tool of globs) await change("revoke", { ...subject(c), tool });
+        for (const tool of globs) await change("unapprove", { ...subject(c), tool });
       }, "small")],
     }))),
   ];
