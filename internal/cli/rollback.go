@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"dsh-mcp/internal/cli/terminal"
+	"dsh-mcp/internal/connector"
 	"dsh-mcp/internal/manage"
 )
 
@@ -51,6 +53,11 @@ stay as they are.`,
 			}
 			return a.report(r, func() {
 				a.term.Successf("Restored generation %d", r.Snapshot.Generation)
+				if slices.ContainsFunc(r.Changes, func(c manage.RegistryChange) bool {
+					return c.Connector.Name != "" && c.Connector.Scope != connector.ScopeRegistry
+				}) {
+					a.term.Notef("Only records were restored: rows that were added to or removed from layer files stay so.")
+				}
 				if r.SetAside != "" {
 					a.term.Notef("The replaced file is %s", shortPath(r.SetAside))
 				}

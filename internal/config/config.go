@@ -203,7 +203,7 @@ func (r *reader) read(text tree.Text) (err error) {
 	syntax := tree.JSON
 	switch extension := strings.ToLower(filepath.Ext(r.path)); {
 	case r.importing != nil:
-		text.Content = unfenced(text.Content)
+		text.Content = braced(unfenced(text.Content))
 		syntax = tree.Detect(r.path, text.Content)
 	case unfenced(text.Content) != text.Content:
 		return &tree.Error{Line: 1, Problem: "the text is inside a Markdown fence; remove the two lines of backticks"}
@@ -256,6 +256,16 @@ func unfenced(content string) string {
 	body, closed := strings.CutSuffix(strings.TrimRight(rest, space), fence)
 	if at := strings.IndexAny(body, "\r\n"); closed && at >= 0 && strings.Trim(before, space) == "" {
 		return before + body[at:]
+	}
+	return content
+}
+
+// braced completes JSON members that were copied without the braces around them.
+func braced(content string) string {
+	if strings.HasPrefix(strings.TrimSpace(content), `"`) {
+		if whole := "{" + content + "\n}"; isJSONObject(tree.Text{Content: whole}) {
+			return whole
+		}
 	}
 	return content
 }

@@ -171,7 +171,7 @@ func (d *Document) Remove(names ...string) error {
 }
 
 // SetDisabled flips the switch of the first entry of that name. Enabling a
-// Placeholder removes it, as the switch is all it has.
+// Placeholder removes it, if the switch is all it has.
 func (d *Document) SetDisabled(name string, disabled bool) error {
 	at := slices.IndexFunc(d.File.Entries, func(e Entry) bool { return e.Name == name })
 	if at < 0 {
@@ -181,8 +181,10 @@ func (d *Document) SetDisabled(name string, disabled bool) error {
 	switch {
 	case e.Disabled == disabled:
 		return nil
-	case e.Placeholder():
+	case e.Placeholder() && onlySwitch(e.node):
 		return d.Remove(name)
+	case e.Placeholder():
+		return &Fault{File: d.path, Line: e.Line, Entry: name, Problem: "has no command or url to enable; add one, or remove the entry"}
 	case len(e.node.Members()) == 0:
 		return e.Invalid
 	}
@@ -201,6 +203,17 @@ func (d *Document) SetDisabled(name string, disabled bool) error {
 		errs = append(errs, d.document.Append(e.node, tree.NewBool("disabled", disabled)))
 	}
 	return d.commit(want, errs...)
+}
+
+// onlySwitch reports whether removing an entry loses nothing but its name and its switch.
+func onlySwitch(entry *tree.Node) bool {
+	bare := []string{"disabled", "disable", "enabled", "enable", "id", "name", "servername", "plugin", "insert"}
+	return !slices.ContainsFunc(entry.Members(), func(n *tree.Node) bool {
+		if tree.SameWord(n.Key, "config") {
+			return !onlySwitch(n)
+		}
+		return !slices.Contains(bare, tree.Fold(n.Key))
+	})
 }
 
 // summary is what an edit must not change about the entries it is not for.

@@ -60,6 +60,14 @@ func TestANewYMLFileIsTheTypeScriptToolsOwn(t *testing.T) {
 	}
 }
 
+func TestEnablingKeepsAnEntryWithAMisspeltCommand(t *testing.T) {
+	text := servers(`"a": {"comand": "x", "disabled": true}`)
+	doc := document(t, "mcp.json", text)
+	if err := doc.SetDisabled("a", false); err == nil || doc.document.Content != text {
+		t.Errorf("got %v and %s", err, doc.document.Content)
+	}
+}
+
 func TestEdits(t *testing.T) {
 	put := func(d *Document) error { return d.Put(stdio("a", "new")) }
 	remove := func(d *Document) error { return d.Remove("a") }

@@ -51,6 +51,9 @@ func (e *entryReader) read(members []*tree.Node) {
 	e.readForwarded()
 	e.noteTheRest()
 	e.validate()
+	if e.Placeholder() {
+		e.Definition = connector.Definition{Transport: connector.Stdio} // the rest describes no server
+	}
 }
 
 // transportNamed is "" for a spelling that names no transport we speak.
@@ -170,6 +173,9 @@ func (e *entryReader) readProgram(command *tree.Node) {
 	d.Args = slices.Concat(d.Args, e.texts(e.either("args", "arguments")))
 	env(e.either("env", "environment"))
 	d.Cwd = e.text(e.either("cwd", "workingdirectory"))
+	if strings.HasPrefix(d.Command, "~/") || strings.HasPrefix(d.Cwd, "~/") {
+		e.note("no shell expands the ~ in command or cwd; write ${userHome}")
+	}
 	if isCommandLine(d.Command, e.file.importing != nil && len(d.Args) == 0) {
 		e.fault(command, "command", `holds a whole command line; keep the program here, and list its arguments in "args"`)
 	}

@@ -104,6 +104,10 @@ func TestImports(t *testing.T) {
 	for _, c := range []struct{ name, text, want, note string }{
 		{"Cline counts seconds", servers(`"a": {"command": "x", "timeout": 3600, "autoApprove": ["rm"]}`), "a x call=1h0m0s", "autoApprove is another tool's pre-approval"},
 		{"Zed counts seconds", `{"context_server_timeout": 5, "context_servers": {"a": {"command": "x"}, "ext": {"settings": {}}}}`, "a x call=5s", "Zed extension"},
+		{"an id beside a title", `{"id": "a", "name": "Notes", "command": "x"}`, "a x", ""},
+		{"members without their braces", "\t\"a\": {\"command\": \"x\"}, // copied\n", "a x", ""},
+		{"a switch for a server defined elsewhere", `{"mcp": {"a": {"type": "local", "command": ["x"]}, "b": {"enabled": true}}}`, "a x", "only switches on"},
+		{"a tilde", servers(`"a": {"command": "~/x"}`), "a ~/x", "${userHome}"},
 		{"a small unknown timeout", servers(`"a": {"command": "x", "timeout": 90}`), "a x call=1m30s", "assumed seconds"},
 		{"a large unknown timeout", servers(`"a": {"command": "x", "timeout": 90000}`), "a x call=1m30s", "assumed milliseconds"},
 		{"Gemini", `{"mcp": {"allowed": ["a"]}, "mcpServers": {"a": {"command": "x", "timeout": 500, "args": ["$A", "echo $B"], "env": {"K": "$K/$5"}}, "b": {"command": "x"}}}`, "a x ${A}|echo $B env[K:${K}/$5] call=500ms; b x off=true", "switched off"},
@@ -304,6 +308,7 @@ func BenchmarkLayer(b *testing.B) {
 }
 
 func FuzzImport(f *testing.F) {
+	f.Add([]byte("[servers.\"0\"]\nenv={0=''}\nenABle=false"))
 	for _, path := range samples(f) {
 		f.Add(mustRead(f, path))
 	}

@@ -16,14 +16,18 @@ func (r *reader) applySettings() error {
 	if len(r.holders) == 0 || r.holders[0] == root {
 		return nil
 	}
+	r.Entries = slices.DeleteFunc(r.Entries, func(e Entry) bool {
+		switch {
+		case r.Client == zed && !namesServer(e.node) && (e.node.Get("settings") != nil || e.node.Get("source").String() == "extension"):
+			r.note(e.Line, "skipped "+tree.Label(e.Name)+": a Zed extension has no program or address to run")
+		case r.importing != nil && !e.Disabled && len(e.node.Members()) == 1 && e.node.Get("enabled").Is(tree.Bool):
+			r.note(e.Line, "skipped "+tree.Label(e.Name)+": it only switches on a server that is defined elsewhere")
+		default:
+			return false
+		}
+		return true
+	})
 	if r.Client == zed {
-		r.Entries = slices.DeleteFunc(r.Entries, func(e Entry) bool {
-			extension := !namesServer(e.node) && (e.node.Get("settings") != nil || e.node.Get("source").String() == "extension")
-			if extension {
-				r.note(e.Line, "skipped "+tree.Label(e.Name)+": a Zed extension has no program or address to run")
-			}
-			return extension
-		})
 		if agent := root.Get("agent"); hasAny(agent, "profiles", "tool_permissions") {
 			r.note(agent.Line, "Zed's agent profiles and tool permissions are not carried over; use deny and grant")
 		}

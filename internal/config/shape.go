@@ -170,7 +170,11 @@ func (r *reader) isThisProject(project *tree.Node) bool {
 // Settings files have a stray "command" or "url" too, so most members must be entries.
 func (r *reader) findBare(root *tree.Node) {
 	if namesServer(root) && looksLikeEntry(root) && r.importing != nil {
-		r.add(ownName(root), root, nil, false)
+		name := ownName(root)
+		if id := root.Get("id").String(); root.Get("serverName") == nil && connector.CheckName(id, connector.ScopeRegistry) == nil {
+			name = id // as in the TypeScript mcp-reg, whose "name" is a title
+		}
+		r.add(name, root, nil, false)
 		return
 	}
 	members := slices.DeleteFunc(slices.Clone(root.Items), func(n *tree.Node) bool {
