@@ -12,11 +12,20 @@ unset DISPLAY WAYLAND_DISPLAY
 trap 'wineserver -k || true; wineserver -w; rm -rf "$scratch"' EXIT
 trap 'exit 1' INT TERM
 
-# Wine 8 fails the call behind os.RemoveAll in a way that Go does not expect. This
-# switches on Go's own fallback for older systems.
-printf 'package windows\n\nfunc init() { TestDeleteatFallback = true }\n' >"$scratch/wine.go"
-printf '{"Replace":{"%s":"%s"}}' "$(go env GOROOT)/src/internal/syscall/windows/wine.go" "$scratch/wine.go" >"$scratch/overlay.json"
-export GOFLAGS="$(go env GOFLAGS) -overlay=$scratch/overlay.json"
+# Two gaps of Wine 8 are bridged in Go's library. os.RemoveAll is given Go's own
+# fallback for older systems. os.Exit ends the process at once, because Wine's
+# orderly exit now and then hangs.
+library=$(go env GOROOT)/src
+printf 'package windows\n\nfunc init() { TestDeleteatFallback = true }\n' >"$scratch/delete.go"
+sed 's/syscall.Exit(code)/syscall.TerminateProcess(^syscall.Handle(0), uint32(code))/' "$library/os/proc.go" >"$scratch/proc.go"
+cat >"$scratch/overlay.json" <<END
+{"Replace": {
+	"$library/internal/syscall/windows/wine.go": "$scratch/delete.go",
+	"$library/os/proc.go": "$scratch/proc.go"
+}}
+END
+GOFLAGS="$(go env GOFLAGS) -overlay=$scratch/overlay.json"
+export GOFLAGS
 
 # Tests cannot run the go tool from inside Wine.
 go build -C "$tools/.." -ldflags=-w -o "$scratch/bin/" ./cmd/... ./bench/mcpbench ./internal/testkit/fake/fakeserver \
