@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func (l *Launch) Scrubber() *strings.Replacer {
 func (l *Launch) CredentialScrubber() *strings.Replacer {
 	return l.scrubber(func(field, value, piece string) bool {
 		switch {
-		case field != "url" && filepath.IsAbs(value) && !strings.ContainsAny(value, "+="):
+		case field != "url" && (path.IsAbs(value) || filepath.IsAbs(value)) && !strings.ContainsAny(value, "+="):
 			return false
 		case piece == value && field == "":
 			return true
