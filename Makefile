@@ -23,7 +23,8 @@ soak:
 # For example: make test-wine WINE_TESTS='-run Batch ./e2e'
 WINE_TESTS := ./...
 test-wine:
-	@tools/system-packages.sh wine=wine x86_64-w64-mingw32-gcc=gcc-mingw-w64-x86-64-win32 ip=iproute2
+	@tools/system-packages.sh wine=wine /usr/lib/wine/wine64-preloader=wine64-preloader \
+		x86_64-w64-mingw32-gcc=gcc-mingw-w64-x86-64-win32 ip=iproute2
 	go mod download
 	tools/offline.sh tools/wine.sh go test -exec wine -count 1 -timeout 30m $(WINE_TESTS)
 FUZZ_TIME := 20s

@@ -3,6 +3,7 @@ package testkit
 import (
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,7 +32,7 @@ func (s *Sandbox) Write(name, content string) string {
 // Read returns the content of a file that must exist.
 func (s *Sandbox) Read(name string) string {
 	s.t.Helper()
-	content, err := os.ReadFile(s.Path(name))
+	content, err := safefile.Read(s.Path(name), math.MaxInt32) // on Windows, it waits out a rename
 	Check(s.t, err)
 	return string(content)
 }
