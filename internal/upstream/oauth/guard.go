@@ -3,9 +3,11 @@ package oauth
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"golang.org/x/oauth2"
 
@@ -45,7 +47,23 @@ func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	return g.pool.RoundTrip(req)
+	return g.pool.RoundTrip(asPublicClient(req))
+}
+
+// asPublicClient moves a client id that has no secret from the header to the form,
+// where RFC 6749 wants it. The SDK picks Basic from the provider's metadata alone,
+// and a strict provider takes the empty password for a wrong one.
+func asPublicClient(req *http.Request) *http.Request {
+	escapedID, secret, basic := req.BasicAuth()
+	if !basic || secret != "" || req.Body == nil {
+		return req
+	}
+	field := "&client_id=" + escapedID
+	public := req.Clone(req.Context())
+	public.Header.Del("Authorization")
+	public.Body, public.GetBody = io.NopCloser(io.MultiReader(req.Body, strings.NewReader(field))), nil
+	public.ContentLength += int64(len(field))
+	return public
 }
 
 // stayOnOrigin lets metadata move anywhere, but no request that has a code, a

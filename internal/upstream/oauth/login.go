@@ -183,7 +183,9 @@ func (f *flow) fetchCode(ctx context.Context, args *auth.AuthorizationArgs) (*au
 func (f *flow) keep(_ context.Context, config *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
 	g := &f.grant
 	g.TokenURL, g.ClientID, g.AuthStyle, g.Scopes = config.Endpoint.TokenURL, config.ClientID, config.Endpoint.AuthStyle, config.Scopes
-	if f.launch.Definition.OAuth.ClientID == "" {
+	if config.ClientSecret == "" {
+		g.AuthStyle = oauth2.AuthStyleInParams // see asPublicClient
+	} else if f.launch.Definition.OAuth.ClientID == "" {
 		g.ClientSecret = config.ClientSecret
 	}
 	if granted, _ := token.Extra("scope").(string); granted != "" {

@@ -265,6 +265,23 @@ func TestClientRegisteredBeforehand(t *testing.T) {
 	}
 }
 
+func TestClientWithNoSecretNamesItselfInTheForm(t *testing.T) {
+	const id = "https://app.example/client.json?v=1&x"
+	for _, methods := range [][]string{{"client_secret_basic", "none"}, nil} {
+		f := newFixture(t)
+		f.launch.Definition.OAuth.ClientID = id
+		f.Behave(signin.Behavior{Metadata: map[string]any{"token_endpoint_auth_methods_supported": methods}})
+		f.mustLogin()
+		f.Expire()
+		f.expectCall(nil)
+		for _, kind := range []string{"authorization_code", "refresh_token"} {
+			if sent := f.Requests(kind); len(sent) != 1 || sent[0].Get("client_id") != id {
+				t.Errorf("%s with methods %q: %v", kind, methods, sent)
+			}
+		}
+	}
+}
+
 func TestCallbackMustBeOnThisMachine(t *testing.T) {
 	f := newFixture(t)
 	for _, callback := range []string{"http://0.0.0.0:0/", "https://localhost:0/", "http://localhost/", "8080"} {
