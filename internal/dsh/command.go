@@ -3,7 +3,6 @@ package dsh
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -80,8 +79,14 @@ func looksOrNarrows(words []string) bool {
 	return false
 }
 
+// plainVerbs take no word that could be a credential.
+var plainVerbs = []string{
+	"approve", "config", "confirm", "deny", "disable", "doctor", "enable", "explain", "export", "get", "grant", "install", "list", "log", "login",
+	"logout", "mode", "probe", "reject", "remove", "review", "revoke", "rollback", "search", "status", "tools", "trust", "ui", "uninstall",
+}
+
 // terminalLine is the command to paste. The host keeps it in the session's log,
-// which the agent can read, so what may hold a credential is not repeated.
+// which the agent can read, so only what is known to hold no credential is repeated.
 func terminalLine(place layers.Place, words []string) string {
 	program := []string{shell.Program}
 	if words[0] == "add" || words[0] == "import" {
@@ -89,11 +94,20 @@ func terminalLine(place layers.Place, words []string) string {
 	} else if place.Profile != "" {
 		program = append(program, "--profile", place.Profile)
 	}
-	inline := words[0] == "import" && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "{") })
-	if words[0] == "add" || words[0] == "secret" || inline {
-		return fmt.Sprintf("%s …\n\nAdd the rest as you typed it. It is not repeated here, as it may hold a credential.", shell.Join(append(program, words[0])...))
+	shown := 0
+	switch verb := words[0]; {
+	case slices.Contains(plainVerbs, verb), verb == "import" && !strings.ContainsAny(strings.Join(words, ""), "{="):
+		shown = len(words)
+	case verb == "call":
+		shown = min(len(words), 3) // all but the arguments
+	case verb == "add" || verb == "import" || verb == "secret":
+		shown = 1
 	}
-	return shell.Join(append(program, words...)...)
+	line := shell.Join(append(program, words[:shown]...)...)
+	if shown < len(words) {
+		line += " …\n\nAdd the rest as you typed it. It is not repeated here, as it may hold a credential."
+	}
+	return line
 }
 
 // splitWords splits at spaces. A word may be quoted, and JSON runs to the end of

@@ -2,7 +2,10 @@ package dsh
 
 import (
 	"slices"
+	"strings"
 	"testing"
+
+	"dsh-mcp/internal/layers"
 )
 
 func TestSlashCommandOnlyLooksOrNarrows(t *testing.T) {
@@ -20,6 +23,19 @@ func TestSlashCommandOnlyLooksOrNarrows(t *testing.T) {
 	} {
 		if looksOrNarrows(splitWords(input)) {
 			t.Errorf("%q is let through", input)
+		}
+	}
+}
+
+func TestLineToPasteRepeatsNoCredential(t *testing.T) {
+	for input, want := range map[string]string{
+		"grant a b": "grant a b", "import ./mcp.json": "mcp-reg import ./mcp.json", "call a b": "call a b",
+		`call a b {"password":"s3cret"}`: "call a b …", "add a -e K=s3cret x": "mcp-reg add …", "secret set a K s3cret": "secret …",
+		`import {"k":"s3cret"}`: "import …", `import --from={"k":"s3cret"}`: "import …",
+		"--scope user add a x s3cret": " …", "Add a x s3cret": " …", `{"k":"s3cret"}`: " …",
+	} {
+		if line := terminalLine(layers.Place{}, splitWords(input)); !strings.Contains(line, want) || strings.Contains(line, "s3cret") {
+			t.Errorf("%q: got %q, want %q in it", input, line, want)
 		}
 	}
 }
