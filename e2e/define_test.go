@@ -219,3 +219,11 @@ func TestCompletionOfConnectorsAndTools(t *testing.T) {
 		t.Error("completion started the server")
 	}
 }
+
+func TestAMissingProfileIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	s := testkit.New(t)
+	s.Write(filepath.Join(s.Home, "profiles", "web", "mcp.json"), `{"mcpServers":{"a":{"command":"srv"}}}`)
+	wantExit(t, s.Run("remove", "a", "--scope", "profile"), 2, "needs --profile NAME")
+	wantExit(t, s.Run("get", "a"), 1, "--profile takes one of web")
+}

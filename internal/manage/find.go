@@ -60,6 +60,9 @@ func (m *Manager) inOtherScope(c *connector.Connector) error {
 }
 
 func (m *Manager) notFound(s *layers.Snapshot, name string) error {
+	if err := m.checkScope(m.options.Scope); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotFound, err)
+	}
 	var names []string
 	for _, c := range s.All {
 		if m.inScope(c.Scope) {
@@ -79,6 +82,9 @@ func (m *Manager) notFound(s *layers.Snapshot, name string) error {
 			}
 		}
 		detail = "; looked in:" + searched.String()
+		if profiles := m.Profiles(); m.Place.Profile == "" && m.options.Scope == "" && len(profiles) > 0 {
+			detail += "\nNo profile was looked in; --profile takes one of " + strings.Join(profiles, ", ")
+		}
 	}
 	for _, layer := range s.Layers {
 		if layer.Broken() {

@@ -130,7 +130,7 @@ func (plan *Rollback) Apply() (setAside string, err error) {
 	if damage == nil {
 		w.old = old
 		restored.doc.Generation = max(restored.doc.Generation, current.doc.Generation)
-		if err := w.commit(); err != nil {
+		if err := w.commit(); err != nil || old == nil {
 			return "", err
 		}
 		return h.Data(w.snapshot), nil
