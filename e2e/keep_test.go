@@ -128,7 +128,9 @@ func TestRemoveDoesNotConfirmTheImportBehind(t *testing.T) {
 	t.Parallel()
 	s := testkit.New(t)
 	s.MustRun("import", "--scope", "user", "--format", "json", `{"mcpServers":{"a":{"command":"srv"}}}`)
-	s.MustRun("add", "--scope", "user", "--format", "yml", "a", "mine")
+	wantExit(t, s.Run("add", "--scope", "user", "--format", "yml", "a", "mine"), 1, "confirm or remove that one first")
+	s.Write(s.Home+"/mcp.yml", "mcpServers:\n  a: {command: mine}\n")
+	s.MustRun("confirm", "a")
 	s.MustRun("remove", "--scope", "user", "a")
 	wantExit(t, s.Run("list"), 0, "UNCONFIRMED", "srv")
 }

@@ -139,6 +139,11 @@ func (m *Manager) planRows(s *layers.Snapshot, target Target, entries []config.E
 			faults = append(faults, fmt.Errorf("%q %w in %s, which would shadow it; write to that file with --format", entry.Name, ErrExists, holder.File))
 			continue
 		}
+		// Confirming this row would use up the record that holds back the one beneath it.
+		if twin := r.twin; twin != nil && twin.Record.Pending && options.confirms() && !behind && twin.Source != target.Source && target.Scope != connector.ScopeProject {
+			faults = append(faults, fmt.Errorf("%q %w in %s and is unconfirmed; confirm or remove that one first", entry.Name, ErrExists, twin.File))
+			continue
+		}
 		if err := checkNew(s.Settings, target.Scope, &entry); err != nil {
 			faults = append(faults, err)
 			continue
