@@ -45,6 +45,7 @@ type client struct {
 	pool        *http.Transport
 
 	sessionOrigin atomic.Pointer[string] // where the session id came from
+	lastToken     atomic.Pointer[string]
 }
 
 type request struct {
@@ -207,6 +208,7 @@ func (c *client) roundTrip(ctx context.Context, r request, token string) (*http.
 		req.Host = cmp.Or(c.credentials.Get("Host"), req.Host)
 		if token != "" {
 			req.Header["Authorization"] = []string{"Bearer " + token}
+			c.lastToken.Store(&token)
 		}
 	}
 	maps.Copy(req.Header, r.header)

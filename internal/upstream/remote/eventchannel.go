@@ -88,7 +88,7 @@ func (x *exchange) sendBeside(events *eventChannel) error {
 	}
 	r := x.request()
 	r.address = endpoint
-	resp, err := x.post(r)
+	resp, err := x.transport.client.do(x.ctx, r)
 	if err != nil {
 		return err
 	}

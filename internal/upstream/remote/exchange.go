@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"dsh-mcp/internal/connector"
 	"dsh-mcp/internal/wire"
 )
 
@@ -27,7 +26,6 @@ type exchange struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	answered  bool
-	token     string // the bearer token that it was sent with
 }
 
 // run sends the message once after is closed, and reports whether all went well.
@@ -66,21 +64,13 @@ func (x *exchange) request() request {
 	return request{method: http.MethodPost, header: header, body: x.Body, repeatable: x.repeatable()}
 }
 
-func (x *exchange) post(r request) (*http.Response, error) {
-	resp, err := x.transport.client.do(x.ctx, r)
-	if err == nil && x.transport.client.auth != nil {
-		x.token = strings.TrimPrefix(resp.Request.Header.Get("Authorization"), "Bearer ")
-	}
-	return resp, err
-}
-
 func (x *exchange) send() error {
 	t := x.transport
 	if events := t.eventChannel(); events != nil {
 		return x.sendBeside(events)
 	}
 	r := x.request()
-	resp, err := x.post(r)
+	resp, err := t.client.do(x.ctx, r)
 	if err != nil {
 		return err
 	}
@@ -219,19 +209,14 @@ func (x *exchange) receive(body []byte) {
 }
 
 // replyWith addresses an error to the request: a server that refuses one before
-// reading it sends a null id, or one of its own making. An echo of the token is
-// masked here, since nothing above us knows it.
+// reading it sends a null id, or one of its own making.
 func (x *exchange) replyWith(failure *rpcFailure) {
-	raw := failure.raw
-	if x.token != "" {
-		raw = wire.MapStrings(raw, strings.NewReplacer(x.token, connector.Mask).Replace)
-	}
-	x.reply(wire.AppendReply(nil, strconv.AppendInt(nil, x.ID, 10), wire.Reply{Error: raw}))
+	x.reply(wire.AppendReply(nil, strconv.AppendInt(nil, x.ID, 10), wire.Reply{Error: failure.raw}))
 }
 
 // reply settles the request first, so that a late Abort costs no connection.
 func (x *exchange) reply(message []byte) {
 	x.answered = true
 	x.transport.settle(x.ID)
-	x.transport.receiver.Received(message, x.ID)
+	x.transport.receiver.Received(x.transport.client.maskToken(message), x.ID)
 }

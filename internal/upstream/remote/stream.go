@@ -78,7 +78,7 @@ func (t *Transport) relay(events *wire.EventReader) error {
 			return err
 		}
 		for _, message := range wire.Unpack(body) {
-			t.receiver.Received(message, 0)
+			t.receiver.Received(t.client.maskToken(message), 0)
 		}
 	}
 }
