@@ -80,6 +80,15 @@ func TestImportDuringAConfirmStaysUnconfirmed(t *testing.T) {
 	testkit.Contains(t, screen.Type("y\n").Ends(1), "nothing was confirmed")
 }
 
+func TestConfirmAllAsksBeforeWideningWhatWasConfirmed(t *testing.T) {
+	t.Parallel()
+	n := confirmedNotebook(t, "--allow", "read-only")
+	n.OnTerminal("confirm", "--all", "--allow", "all").Expect("confirmed already").Expect("[y/N]").Type("\n").Ends(1)
+	n.wantState(connector.Ready, connector.Allowlist)
+	n.OnTerminal("confirm", "--all", "--allow", "all").Expect("[y/N]").Type("y\n").Ends(0)
+	n.wantState(connector.Ready, connector.AllowAll)
+}
+
 func TestReviewAsksAboutEachCall(t *testing.T) {
 	t.Parallel()
 	n := confirmedNotebook(t)

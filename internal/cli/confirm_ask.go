@@ -37,6 +37,12 @@ func (a *app) askAbout(ctx context.Context, m *manage.Manager, p *manage.Proposa
 			return false, err
 		}
 	}
+	// --all is mostly meant for what is new, and it reaches global connectors too.
+	if known && brief && p.Allow != "" && p.Allow != manage.AllowNone {
+		if yes, err := a.term.Confirm("%s is confirmed already, in the mode %s. Apply --allow %s to it too?", c.Name, accessPhrase(c.View()), p.Allow); !yes {
+			return false, err
+		}
+	}
 	if err := a.examine(ctx, m, p); err != nil || p.Listed == nil {
 		return err == nil, err
 	}

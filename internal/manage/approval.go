@@ -53,14 +53,12 @@ func (m *Manager) ApproveRequestFor(ctx context.Context, id string, period time.
 	if err := checkPeriod(period); err != nil {
 		return nil, err
 	}
-	r, err := m.request(id)
+	held, err := m.approvable(id)
 	if err != nil {
 		return nil, err
 	}
-	s, c, err := m.requested(r)
-	if err != nil {
-		return nil, err
-	} else if c == nil {
+	r, s, c := held.Request, held.snapshot, held.connector
+	if c == nil {
 		return nil, errRequestOrphaned(r)
 	}
 	approval, err := m.approveFor(ctx, s, c, []string{r.Tool}, period, func(listed []connector.Tool) ([]connector.Tool, []Notice, error) {

@@ -59,24 +59,33 @@ func (m *Manager) request(id string) (reviews.Request, error) {
 	return r, nil
 }
 
-// requested returns the request's connector as its session would now see it. It
-// is nil if its file is gone or broken, when a gateway may still have its rows.
-func (m *Manager) requested(r reviews.Request) (*layers.Snapshot, *connector.Connector, error) {
+// approvable is a waiting call, with its connector as its session would now see it.
+type approvable struct {
+	reviews.Request
+	snapshot *layers.Snapshot
+	// connector is nil if its file is gone or broken, when a gateway may still have its rows.
+	connector *connector.Connector
+}
+
+func (m *Manager) approvable(id string) (*approvable, error) {
+	r, err := m.request(id)
+	if err != nil {
+		return nil, err
+	}
 	s, c := m.reread(layers.Place{Root: r.Project, Dir: cmp.Or(r.Project, m.Place.Dir), Profile: r.Profile}, r.Key, "")
 	switch {
 	case s.Damage != nil:
-		return nil, nil, s.Damage
+		return nil, s.Damage
 	case c == nil:
-		return s, nil, nil
 	case c.Hash != r.Hash:
-		return nil, nil, &HintedError{fmt.Errorf("%s has been edited since this call was held, so the call cannot be approved", c.Name), "To see the change", confirmCommand(c)}
+		return nil, &HintedError{fmt.Errorf("%s has been edited since this call was held, so the call cannot be approved", c.Name), "To see the change", confirmCommand(c)}
 	case c.Denies(r.Tool):
-		return nil, nil, deniedTool(c, r.Tool)
+		return nil, deniedTool(c, r.Tool)
 	case c.State() != connector.Ready:
 		notice := notReady(c)
-		return nil, nil, &HintedError{fmt.Errorf("the call would be refused: %s", notice.Text), cmp.Or(notice.Purpose, "To see why"), cmp.Or(notice.Command, hub.Command(c, "explain"))}
+		return nil, &HintedError{fmt.Errorf("the call would be refused: %s", notice.Text), cmp.Or(notice.Purpose, "To see why"), cmp.Or(notice.Command, hub.Command(c, "explain"))}
 	}
-	return s, c, nil
+	return &approvable{r, s, c}, nil
 }
 
 // Approve lets one waiting call run once, when the agent repeats it.
@@ -84,14 +93,11 @@ func (m *Manager) Approve(ctx context.Context, id string) (*Request, error) {
 	if err := RequirePerson("approve"); err != nil {
 		return nil, err
 	}
-	r, err := m.request(id)
+	held, err := m.approvable(id)
 	if err != nil {
 		return nil, err
 	}
-	s, c, err := m.requested(r)
-	if err != nil {
-		return nil, err
-	}
+	r, s, c := held.Request, held.snapshot, held.connector
 	// A call can be held before its tool was ever listed, and an approval is bound to the tool.
 	if r.Fingerprint == "" {
 		if c == nil {

@@ -55,10 +55,11 @@ type ConnectorStatus struct {
 
 // ActiveApproval is a timed approval that has not run out.
 type ActiveApproval struct {
-	Connector string    `json:"connector"`
-	Project   string    `json:"project"`
-	Globs     []string  `json:"globs"`
-	Until     time.Time `json:"until"`
+	Connector string          `json:"connector"`
+	Scope     connector.Scope `json:"scope"`
+	Project   string          `json:"project"`
+	Globs     []string        `json:"globs"`
+	Until     time.Time       `json:"until"`
 }
 
 // Status starts no server and needs no key. It works while the registry is damaged.
@@ -106,7 +107,7 @@ func (m *Manager) Status() *Status {
 		status.Connectors = append(status.Connectors, row)
 		for _, a := range c.Record.Approvals {
 			if a.Hash == c.Hash && time.Now().Before(a.Until) {
-				status.Approvals = append(status.Approvals, ActiveApproval{c.Name, a.Project, a.Globs, a.Until})
+				status.Approvals = append(status.Approvals, ActiveApproval{c.Name, c.Scope, a.Project, a.Globs, a.Until})
 			}
 		}
 	}

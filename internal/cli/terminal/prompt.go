@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -17,30 +15,6 @@ import (
 func (t *Terminal) Confirm(format string, args ...any) (bool, error) {
 	answer, err := t.ask(t.talk.sprintf(format, args) + " [y/N] ")
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
-}
-
-// Pick lists numbered options and returns the index of the one that the person
-// chose, by its number or its first word. An empty answer is the first option.
-func (t *Terminal) Pick(question string, options ...string) (int, error) {
-	t.Notef("%s %s", Cyan("?"), Bold(question))
-	for i, option := range options {
-		t.Notef("  %s %s", Cyan(fmt.Sprintf("%d)", i+1)), option)
-	}
-	for {
-		answer, err := t.ask(fmt.Sprintf("Choose 1-%d [1]: ", len(options)))
-		if err != nil || answer == "" {
-			return 0, err
-		}
-		if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(options) {
-			return n - 1, nil
-		}
-		if i := slices.IndexFunc(options, func(option string) bool {
-			word, _, _ := strings.Cut(option, " ")
-			return strings.EqualFold(strings.TrimRight(word, ":,"), answer)
-		}); i >= 0 {
-			return i, nil
-		}
-	}
 }
 
 // Secret asks for a line without showing it.

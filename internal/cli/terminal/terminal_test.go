@@ -68,15 +68,6 @@ func TestOnlyAnExplicitYesConfirms(t *testing.T) {
 	}
 }
 
-func TestPickTakesANumberAWordOrTheDefault(t *testing.T) {
-	for input, want := range map[string]int{"2\n": 1, "ALL\n": 2, "\n": 0} {
-		term, _, _ := capture(input)
-		if got, err := term.Pick("Allow?", "none", "read-only tools", "all: everything"); got != want || err != nil {
-			t.Errorf("%q gave %d, %v", input, got, err)
-		}
-	}
-}
-
 func TestAnInterruptEndsTheWaitForInput(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

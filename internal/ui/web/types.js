@@ -58,7 +58,7 @@
  * @property {{source: string, file: string, exists: boolean, rows: string[], error?: string}[]} layers
  * @property {Connector[]} connectors
  * @property {{expose: string, budgetBytes: number, connectors: Cost[], listedBytes: number, savedBytes: number}} [context]
- * @property {{connector: string, project: string, globs: string[], until: string}[]} approvals
+ * @property {{connector: string, scope: string, project: string, globs: string[], until: string}[]} approvals
  * @property {Finding[]} findings
  * @property {Review[]} reviews
  *

@@ -65,7 +65,7 @@ export function reviewsView() {
     node: h("div", { class: "stack" }, heading(t("Reviews"), t("Held calls from every project. The server has seen none of them.")), waiting.node, approvals.node, changed.node),
     async update(state) {
       waiting.show(state.reviews);
-      approvals.show(state.approvals.map((a) => ({ ...a, c: state.connectors.find((c) => c.name === a.connector && !c.shadowedBy) })));
+      approvals.show(state.approvals.map((a) => ({ ...a, c: state.connectors.find((c) => c.name === a.connector && c.scope === a.scope) })));
       changed.show(await Promise.all(state.connectors.filter(changedCount).map(async (c) => ({ c, changes: await call("changes", subject(c)) }))));
     },
   };
