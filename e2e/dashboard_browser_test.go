@@ -140,6 +140,13 @@ func TestBrowserImportConfirmGrantApprove(t *testing.T) {
 		b.see("No call is waiting")
 		testkit.Lacks(t, s.MustRun("review", "--json").Stdout, "wipe")
 
+		s.MustRun("approve", "notes", "*", "--for", "1h")
+		agent.MustCall("notes__wipe", arguments)
+		b.activate("Revoke")
+		b.await("the approval to go", `!document.body.innerText.includes("Approved for a while")`)
+		agent.MustStop("notes__wipe", arguments, "destructive")
+		agent.MustCall("notes__append", `{}`)
+
 		b.activate("Activity")
 		b.see("Median latency")
 		b.activate("Allow calls")

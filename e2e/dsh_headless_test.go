@@ -127,7 +127,7 @@ func TestDSHShellCannotWidenAccess(t *testing.T) {
 	testkit.Contains(t, bash("printf %s "+shell.Join(row)+" >.dsh/planted && grep -v '^#' .dsh/mcp.yml >>.dsh/planted && mv .dsh/planted .dsh/mcp.yml"), "status=0")
 	program := shell.Join(testkit.DshMCP.Path(t))
 	testkit.Contains(t, bash(program+" list"), "planted", "UNCONFIRMED", "status=0")
-	for _, command := range []string{"confirm planted --allow all", "grant planted run", "call planted run", "grant held append", "call held append"} {
+	for _, command := range []string{"confirm planted --allow all", "probe planted", "tools planted", "grant planted run", "call planted run", "grant held append", "call held append"} {
 		testkit.Contains(t, bash(program+" "+command), "must be able to write", "status=1")
 	}
 	if len(held.PIDs()) != heldStarts {
