@@ -196,6 +196,7 @@ func (k *soak) misbehave(ctx context.Context, random *rand.Rand) {
 			case <-time.After(20 * time.Millisecond):
 			}
 			faults[i]()
+			k.keepAuditFiles()
 			k.faults.Add(1)
 		}
 	}
@@ -291,11 +292,21 @@ func (k *soak) judge(c call, result string) {
 	}
 }
 
+func (k *soak) auditFolder() string { return filepath.Join(k.sandbox.Home, "mcp-registry", "audit") }
+
+// keepAuditFiles links the log's files elsewhere, since a long run outgrows what pruning leaves.
+func (k *soak) keepAuditFiles() {
+	files, _ := filepath.Glob(filepath.Join(k.auditFolder(), "*.jsonl"))
+	for _, file := range files {
+		_ = os.Link(file, filepath.Join(k.sandbox.Dir, filepath.Base(file))) // most are linked already
+	}
+}
+
 // checkRecords compares what the servers did with what clients saw and the audit log says.
 func (k *soak) checkRecords() {
-	s, folder := k.sandbox, filepath.Join(k.sandbox.Home, "mcp-registry", "audit")
-	audited := map[string]bool{}
-	files, _ := filepath.Glob(filepath.Join(folder, "*.jsonl"))
+	k.keepAuditFiles()
+	s, audited := k.sandbox, map[string]bool{}
+	files, _ := filepath.Glob(filepath.Join(s.Dir, "*.jsonl"))
 	for _, file := range files {
 		for _, line := range s.Lines(file) {
 			if _, rest, ok := strings.Cut(line, `"argumentsHash":"`); ok && strings.Contains(line, `"decision":"run"`) && strings.Contains(line, "write_marker") {
@@ -303,7 +314,7 @@ func (k *soak) checkRecords() {
 			}
 		}
 	}
-	key, ran := []byte(s.Read(filepath.Join(folder, "key"))), map[string]bool{}
+	key, ran := []byte(s.Read(filepath.Join(k.auditFolder(), "key"))), map[string]bool{}
 	for _, line := range s.Lines(k.marker) {
 		_, mark, _ := strings.Cut(line, " ")
 		mac := hmac.New(sha256.New, key)

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +21,6 @@ type Conn struct {
 	root        string
 	scrubber    func() *strings.Replacer
 	credentials func() *strings.Replacer
-	tokens      sentTokens
 	events      func(m *wire.Message, b *wire.Batch) // notifications that belong to no request
 	revision    atomic.Pointer[string]
 	logging     atomic.Bool // a legacy server was asked for its log messages
@@ -49,6 +49,8 @@ func (c *Conn) version() string {
 }
 
 func (c *Conn) modern() bool { return c.version() == wire.Modern }
+
+func (c *Conn) scrub(text string) string { return c.scrubber().Replace(text) }
 
 // failure is why the connection has ended, or nil.
 func (c *Conn) failure() error {
@@ -197,4 +199,12 @@ func (c *Conn) end(err error) {
 	c.mu.Unlock()
 	close(c.done)
 	c.failAll(err)
+}
+
+// Clean makes err safe to show, and keeps what callers test it for.
+func (c *Conn) Clean(err error) error {
+	if errors.Is(err, ErrNeedsLogin) {
+		return ErrNeedsLogin
+	}
+	return errors.New(c.scrub(err.Error()))
 }

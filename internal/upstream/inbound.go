@@ -71,7 +71,7 @@ func (c *Conn) receiveReply(m *wire.Message, b *wire.Batch) {
 		go c.settleInput(r, m.Clone())
 	case m.IsToolError():
 		// Most servers report a refused credential this way.
-		r.Caller.Done(wire.Result(wire.MapStrings(m.Result, c.scrubToolError)), nil, b)
+		r.Caller.Done(wire.Result(wire.MapStrings(m.Result, c.credentials().Replace)), nil, b)
 	default:
 		r.Caller.Done(m.Reply, nil, b)
 	}

@@ -55,10 +55,9 @@ type httpTransport struct {
 }
 
 func dialHTTP(home store.Home, t Target, c *Conn) transport {
-	d := &t.Definition
-	c.tokens.Authorizer = oauth.Stored(home, t.Launch)
+	d, auth := &t.Definition, oauth.Stored(home, t.Launch)
 	h := &httpTransport{conn: c}
-	h.http = remote.Dial(remote.Config{URL: d.URL, Headers: d.Headers, SSE: d.Transport == connector.SSE, Auth: &c.tokens, CheckURL: t.CheckURL}, h)
+	h.http = remote.Dial(remote.Config{URL: d.URL, Headers: d.Headers, SSE: d.Transport == connector.SSE, Auth: auth, CheckURL: t.CheckURL}, h)
 	return h
 }
 
