@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -102,6 +103,11 @@ func (a *app) withHub(ctx context.Context, front func(context.Context, *hub.Hub)
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
 
+	// A gateway mostly waits. On one thread it spends nothing on waking others,
+	// and keeps no caches for them.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
 	h := hub.New(home, layers.NewLoader(home))
 	defer h.Close()
 	h.KeepDiagnostics(func(fault string) { a.term.Warnf("%s", fault) })

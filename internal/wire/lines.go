@@ -32,6 +32,7 @@ func ReadLines(r io.Reader, h LineHandler) error {
 			h.TooLong(SalvageID(skipped, data[max(0, len(data)-edgeBytes):]))
 			skipped = nil
 		} else if data = bytes.TrimSpace(data); len(data) > 0 {
+			widenFor(len(data), r)
 			h.Line(data)
 		}
 	}

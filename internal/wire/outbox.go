@@ -58,10 +58,12 @@ func (o *Outbox) Send(m *Message, b *Batch) error {
 	if o.err != nil {
 		return o.err
 	}
+	size := m.Size()
+	widenFor(size, o.w)
 	if o.patient && !o.draining && len(m.Result) > smallBuffer {
 		return o.writeThrough(m)
 	}
-	o.queue = append(m.Append(Grow(o.queue, m.Size())), '\n')
+	o.queue = append(m.Append(Grow(o.queue, size)), '\n')
 	if b == nil {
 		o.flush()
 	} else if !slices.Contains(b.waiting, o) {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -62,8 +63,9 @@ type Request struct {
 // Store is the folders of requests and approvals. They are apart so that a call
 // that looks for its approval does not pass every waiting request.
 type Store struct {
-	home  store.Home
-	swept sync.Once
+	home     store.Home
+	swept    sync.Once
+	sweeping atomic.Bool // a sweep is due
 }
 
 // Open returns the store. It reads nothing yet.
@@ -182,9 +184,21 @@ func (s *Store) Hold(r Request) (id string, err error) {
 	if err := safefile.WriteCache(s.path(t), wire.Marshal(r)); err != nil {
 		return "", err
 	}
-	// The arguments go on time, even if nobody looks again.
-	time.AfterFunc(RequestLife+time.Second, func() { s.live(t) })
+	s.sweepLater()
 	return r.ID, nil
+}
+
+// sweepLater has arguments go on time, even if nobody looks again.
+func (s *Store) sweepLater() {
+	if s.sweeping.Swap(true) {
+		return
+	}
+	time.AfterFunc(time.Minute, func() {
+		s.sweeping.Store(false)
+		if left, _ := s.tickets(waiting, anyTicket); len(left) > 0 {
+			s.sweepLater()
+		}
+	})
 }
 
 func (s *Store) read(t ticket) (r Request, err error) {
