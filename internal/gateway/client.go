@@ -23,6 +23,7 @@ type client struct {
 	out     stream // for what belongs to no request
 	// canApprove says that a person at this client may be asked to approve a call.
 	canApprove bool
+	lookout    *wire.Lookout
 	// open makes the audience for a project, unless the front has already set one.
 	open func(layers.Place) *audience
 
@@ -159,6 +160,15 @@ func (c *client) untrack(id []byte, r request) bool {
 	}
 	delete(c.inFlight, string(id))
 	return true
+}
+
+// expectNext has b watch for the next request of a client that has no other in flight.
+func (c *client) expectNext(b *wire.Batch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.inFlight) == 0 {
+		b.Expect(c.lookout)
+	}
 }
 
 func (c *client) notified(m *wire.Message) {

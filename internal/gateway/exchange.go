@@ -49,6 +49,7 @@ func (x *exchange) Reply(r wire.Reply, b *wire.Batch) {
 	x.mu.Unlock()
 	if out != nil && c.untrack(id, x) {
 		reply(out, id, forPeer(r, x.Peer, x.Method), b)
+		c.expectNext(b)
 	}
 }
 

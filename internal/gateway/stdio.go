@@ -24,7 +24,7 @@ type stdioFront struct {
 func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	outbox := wire.NewPatientOutbox(out)
 	c := g.newClient(outbox, func(place layers.Place) *audience { return g.newAudience(place, "stdio", 0) })
-	c.canApprove = true
+	c.canApprove, c.lookout = true, wire.NewLookout(in)
 	defer func() {
 		c.close()
 		if a := c.audience.Load(); a != nil {

@@ -106,6 +106,12 @@ func (c *Conn) take(id int64) *Request {
 	return r
 }
 
+func (c *Conn) inFlight() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.pending)
+}
+
 func (c *Conn) fail(id int64, err error) {
 	if r := c.take(id); r != nil {
 		r.Caller.Done(wire.Reply{}, err, nil)

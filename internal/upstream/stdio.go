@@ -21,12 +21,13 @@ const (
 
 // stdioTransport is a child process and everything that it starts.
 type stdioTransport struct {
-	conn   *Conn
-	group  *processGroup
-	stdin  *os.File
-	outbox *wire.Outbox
-	batch  wire.Batch
-	stderr tail
+	conn    *Conn
+	group   *processGroup
+	stdin   *os.File
+	outbox  *wire.Outbox
+	lookout *wire.Lookout
+	batch   wire.Batch
+	stderr  tail
 
 	exited   chan struct{} // the child itself has ended
 	finished chan struct{} // so has its group, and the Conn was told
@@ -62,7 +63,7 @@ func startProcess(l *connector.Launch, c *Conn) (*stdioTransport, error) {
 		return nil, fmt.Errorf("cannot start %s: %w", l.Definition.Target(), err)
 	}
 	t := &stdioTransport{
-		conn: c, group: group, stdin: ours[0], outbox: wire.NewOutbox(ours[0]),
+		conn: c, group: group, stdin: ours[0], outbox: wire.NewOutbox(ours[0]), lookout: wire.NewLookout(ours[1]),
 		exited: make(chan struct{}), finished: make(chan struct{}),
 	}
 	c.transport = t
@@ -103,7 +104,11 @@ func (t *stdioTransport) lastWords() string {
 	return ""
 }
 
-func (t *stdioTransport) send(m *wire.Message, _ *Request, b *wire.Batch) error {
+func (t *stdioTransport) send(m *wire.Message, r *Request, b *wire.Batch) error {
+	b.Expect(nil)
+	if r != nil && t.conn.inFlight() == 1 {
+		b.Expect(t.lookout)
+	}
 	return t.outbox.Send(m, b)
 }
 

@@ -126,7 +126,18 @@ func (o *Outbox) drain(written int) {
 
 // Batch lets the messages caused by one read share one write to each stream.
 // It belongs to one goroutine, and its zero value is ready.
-type Batch struct{ waiting []*Outbox }
+type Batch struct {
+	waiting  []*Outbox
+	expected *Lookout
+}
+
+// Expect says that nothing else is under way, and that the next message should
+// come from the peer that l watches. Either may be nil.
+func (b *Batch) Expect(l *Lookout) {
+	if b != nil {
+		b.expected = l
+	}
+}
 
 // Flush writes all that was sent with b.
 func (b *Batch) Flush() {
@@ -137,4 +148,6 @@ func (b *Batch) Flush() {
 	}
 	clear(b.waiting)
 	b.waiting = b.waiting[:0]
+	b.expected.wait()
+	b.expected = nil
 }

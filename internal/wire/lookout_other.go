@@ -1,0 +1,13 @@
+//go:build !linux
+
+package wire
+
+import "io"
+
+// Lookout does nothing here: its gain has been measured only on Linux.
+type Lookout struct{}
+
+// NewLookout returns nil.
+func NewLookout(io.Reader) *Lookout { return nil }
+
+func (*Lookout) wait() {}
