@@ -108,6 +108,7 @@ func (a *app) withHub(ctx context.Context, front func(context.Context, *hub.Hub)
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}
+	unmapStartupCode()
 	h := hub.New(home, layers.NewLoader(home))
 	defer h.Close()
 	h.KeepDiagnostics(func(fault string) { a.term.Warnf("%s", fault) })
