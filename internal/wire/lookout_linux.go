@@ -34,7 +34,8 @@ func NewLookout(input io.Reader) *Lookout {
 	return nil
 }
 
-func (l *Lookout) wait() {
+// Wait returns when the peer has spoken, or soon.
+func (l *Lookout) Wait() {
 	if l == nil || !l.mu.TryLock() {
 		return
 	}

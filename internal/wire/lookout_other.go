@@ -10,4 +10,5 @@ type Lookout struct{}
 // NewLookout returns nil.
 func NewLookout(io.Reader) *Lookout { return nil }
 
-func (*Lookout) wait() {}
+// Wait returns at once.
+func (*Lookout) Wait() {}

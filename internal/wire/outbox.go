@@ -148,6 +148,6 @@ func (b *Batch) Flush() {
 	}
 	clear(b.waiting)
 	b.waiting = b.waiting[:0]
-	b.expected.wait()
+	b.expected.Wait()
 	b.expected = nil
 }
