@@ -6,6 +6,7 @@ package hub
 import (
 	"hash/maphash"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +27,7 @@ const pollEvery = 250 * time.Millisecond
 type Hub struct {
 	home    store.Home
 	loader  *layers.Loader
+	scenes  scenes
 	pool    *upstream.Pool
 	audit   *audit.Log
 	reviews *reviews.Store
@@ -53,7 +55,8 @@ func New(home store.Home, loader *layers.Loader) *Hub {
 		home: home, loader: loader, pool: upstream.NewPool(home), audit: audit.Open(home), reviews: reviews.Open(home),
 		starts: make(chan struct{}, concurrentStarts), done: make(chan struct{}), seed: maphash.MakeSeed(),
 		sessions: map[*Session]struct{}{}, inventories: map[string]weak.Pointer[inventory]{},
-		usage: usage{path: home.Data("cache", "usage.json")},
+		scenes: scenes{loader: loader, latest: map[layers.Place]scene{}},
+		usage:  usage{path: home.Data("cache", "usage.json")},
 	}
 }
 
@@ -99,16 +102,18 @@ func (h *Hub) poll() {
 			return
 		case <-ticker.C:
 		}
-		epoch, loaded := h.currentEpoch(), map[layers.Place]*layers.Snapshot{}
+		epoch, inUse := h.currentEpoch(), map[layers.Place]scene{}
 		for _, s := range h.openSessions() {
 			place := s.options.Place
-			if loaded[place] == nil {
-				loaded[place] = h.loader.Load(place)
+			if inUse[place].Snapshot == nil {
+				inUse[place] = h.scenes.reread(place, epoch)
 			}
-			if v := s.view.Load(); v.epoch != epoch || v.Snapshot != loaded[place] {
+			if v := s.view.Load(); v.epoch != epoch || v.Snapshot != inUse[place].Snapshot {
 				s.reload(epoch)
+				runtime.Gosched() // calls go on while a crowd of sessions catches up
 			}
 		}
+		h.scenes.keepOnly(inUse)
 		heap.releaseIfQuiet()
 	}
 }

@@ -11,7 +11,7 @@ import (
 func (s *Session) Refresh() *layers.Snapshot {
 	const pause, pauses = 25 * time.Millisecond, 30
 	for waited := 0; ; waited++ {
-		v := s.reload(s.hub.currentEpoch())
+		v := s.reread()
 		if waited == pauses || !s.hub.loader.Settling(s.options.Place) {
 			return v.Snapshot
 		}

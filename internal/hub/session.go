@@ -11,7 +11,6 @@ import (
 
 	"dsh-mcp/internal/connector"
 	"dsh-mcp/internal/layers"
-	"dsh-mcp/internal/policy"
 	"dsh-mcp/internal/upstream"
 	"dsh-mcp/internal/wire"
 )
@@ -93,7 +92,7 @@ func (h *Hub) Open(options SessionOptions) *Session {
 	s := &Session{hub: h, id: strings.ToLower(rand.Text()[:8]), options: options, activated: map[string]bool{}, told: map[string]string{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.view.Store(&view{})
-	s.reload(h.currentEpoch())
+	s.reread()
 	h.add(s)
 	return s
 }
@@ -112,21 +111,30 @@ func (s *Session) current() *view {
 	return s.reload(epoch)
 }
 
+// reread is current, but also looks for edits by hand that polling has yet to find.
+func (s *Session) reread() *view {
+	epoch := s.hub.currentEpoch()
+	s.hub.scenes.reread(s.options.Place, epoch)
+	return s.reload(epoch)
+}
+
 // reload keeps the binding, and so the server, of each connector that is the same.
 func (s *Session) reload(epoch uint64) *view {
 	s.reloadMu.Lock()
 	defer s.reloadMu.Unlock()
-	old, snapshot := s.view.Load(), s.hub.loader.Load(s.options.Place)
-	if old.Snapshot == snapshot && old.epoch >= epoch {
+	old, now := s.view.Load(), s.hub.scenes.at(s.options.Place, epoch)
+	if old.Snapshot == now.Snapshot && old.epoch >= epoch {
 		return old
 	}
-	v := &view{Snapshot: snapshot, epoch: max(epoch, old.epoch), serial: old.serial + 1, only: s.options.Only, bindings: map[string]*binding{}}
-	for _, c := range snapshot.Winners {
-		if v.lookup(c.Name) != c || s.ctx.Err() != nil || policy.Admit(snapshot.Facts(c, "")).Outcome != policy.Run {
+	v := &view{Snapshot: now.Snapshot, epoch: max(epoch, old.epoch), serial: old.serial + 1, only: s.options.Only}
+	v.bindings = make(map[string]*binding, len(old.bindings))
+	for _, c := range v.Winners {
+		key, admitted := now.cacheKeys[c.Name]
+		if !admitted || v.lookup(c.Name) != c || s.ctx.Err() != nil {
 			continue
 		}
 		b := old.bindings[c.Name]
-		if key := cacheKey(snapshot, c); b == nil || b.cacheKey != key {
+		if b == nil || b.cacheKey != key {
 			b = newBinding(s, c.Name, key)
 		}
 		v.ready, v.bindings[c.Name] = append(v.ready, c), b
