@@ -15,6 +15,7 @@ build:
 
 test: test-deps lint cross
 	go test -race -tags e2e -timeout 30m ./...
+	go test ./e2e -run UnderACap
 
 # "make test" runs a short form of this.
 soak:
