@@ -119,8 +119,8 @@ func TestQuestionOutlivesAnotherCallOfTheSameClient(t *testing.T) {
 	f.Release("other")
 	c.Result(other)
 	c.MustCall("fake__other", "")
-	c.Reply(question, `{"action":"accept","content":{"name":"Ada"}}`)
-	testkit.Contains(t, f.Await("", 1)[0].Line, "Ada")
+	c.Reply(question, `{"action":"accept","content":{"name":"the-answer"}}`)
+	testkit.Contains(t, f.Await("", 1)[0].Line, "the-answer")
 	f.Release("end")
 }
 

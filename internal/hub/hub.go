@@ -101,21 +101,24 @@ func (h *Hub) poll() {
 		case <-h.done:
 			return
 		case <-ticker.C:
+			heap.around(h.takeInEdits)
 		}
-		epoch, inUse := h.currentEpoch(), map[layers.Place]scene{}
-		for _, s := range h.openSessions() {
-			place := s.options.Place
-			if inUse[place].Snapshot == nil {
-				inUse[place] = h.scenes.reread(place, epoch)
-			}
-			if v := s.view.Load(); v.epoch != epoch || v.Snapshot != inUse[place].Snapshot {
-				s.reload(epoch)
-				runtime.Gosched() // calls go on while a crowd of sessions catches up
-			}
-		}
-		h.scenes.keepOnly(inUse)
-		heap.releaseIfQuiet()
 	}
+}
+
+func (h *Hub) takeInEdits() {
+	epoch, inUse := h.currentEpoch(), map[layers.Place]scene{}
+	for _, s := range h.openSessions() {
+		place := s.options.Place
+		if inUse[place].Snapshot == nil {
+			inUse[place] = h.scenes.reread(place, epoch)
+		}
+		if v := s.view.Load(); v.epoch != epoch || v.Snapshot != inUse[place].Snapshot {
+			s.reload(epoch)
+			runtime.Gosched() // calls go on while a crowd of sessions catches up
+		}
+	}
+	h.scenes.keepOnly(inUse)
 }
 
 // Close ends every session, and returns once every server has stopped.
