@@ -12,7 +12,7 @@ trap 'rm -rf "$stage"' EXIT
 
 mkdir -p "$out" "$stage/package"
 cp "$source"/*.mjs "$source/cordis.patch.yml" "$root/LICENSE" "$stage/package"
-cp "$root/docs/dsh.md" "$stage/package/README.md"
+cp -R "$root"/README*.md "$root/docs" "$stage/package"
 cp -R "$binaries" "$stage/package/bin"
 sed "s/\"version\": \"0.0.0\"/\"version\": \"$version\"/" "$source/package.json" >"$stage/package/package.json"
 tar -czf "$out/dsh-mcp-$version.tgz" -C "$stage" package
