@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"dsh-mcp/internal/hub"
@@ -104,7 +103,7 @@ func (f *httpFront) take(w http.ResponseWriter, r *http.Request, p *posting, out
 
 func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer) bool {
 	// A web page can send any other type without asking first.
-	if kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(kind), "application/json") {
+	if !wire.HasMediaType(r.Header, "application/json") {
 		refuse(w, http.StatusUnsupportedMediaType, "send Content-Type: application/json")
 		return false
 	}

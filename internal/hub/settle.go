@@ -77,6 +77,13 @@ func (c *Call) serve() {
 	}
 }
 
+// serveRouted is serve for a call whose connector is already known.
+func (c *Call) serveRouted() {
+	ctx, cancel := c.waiting()
+	defer cancel()
+	c.settle(ctx)
+}
+
 // answerOurselves returns a reply, or routes the call to a connector and returns none.
 func (c *Call) answerOurselves(ctx context.Context) (*wire.Reply, *wire.Error) {
 	s := c.session
@@ -259,9 +266,5 @@ func (c *Call) reclaim(params wire.Object) {
 func (c *Call) resend(params wire.Object) {
 	c.resent = true
 	c.reclaim(params)
-	go func() {
-		ctx, cancel := c.waiting()
-		defer cancel()
-		c.settle(ctx)
-	}()
+	go c.serveRouted()
 }

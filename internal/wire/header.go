@@ -34,6 +34,12 @@ const (
 	maxHeaderDepth = 64
 )
 
+// HasMediaType reports whether h declares a body of that type, whatever its parameters.
+func HasMediaType(h http.Header, mediaType string) bool {
+	declared, _, _ := strings.Cut(h.Get("Content-Type"), ";")
+	return strings.EqualFold(strings.TrimSpace(declared), mediaType)
+}
+
 // Mirror is the part of a message that revision 2026-07-28 repeats in HTTP
 // headers, so that proxies can route without reading the body.
 type Mirror struct {

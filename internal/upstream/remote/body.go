@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,8 +15,7 @@ import (
 const maxErrorBody = 1 << 20
 
 func isEventStream(resp *http.Response) bool {
-	mediaType, _, _ := strings.Cut(resp.Header.Get("Content-Type"), ";")
-	return strings.EqualFold(strings.TrimSpace(mediaType), wire.EventStream)
+	return wire.HasMediaType(resp.Header, wire.EventStream)
 }
 
 func readBody(resp *http.Response, limit int64) ([]byte, error) {
